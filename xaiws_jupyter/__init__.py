@@ -1,0 +1,1 @@
+"""Grok in Jupyter."""

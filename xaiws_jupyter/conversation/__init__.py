@@ -1,0 +1,1 @@
+"""Turns, history and recordings. Nothing here needs IPython."""

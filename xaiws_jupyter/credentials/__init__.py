@@ -1,0 +1,1 @@
+"""Which key goes to which server."""

@@ -1,0 +1,1 @@
+"""Everything that knows of IPython: cells, magics, views and the chat."""

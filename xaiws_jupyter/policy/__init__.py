@@ -1,0 +1,1 @@
+"""Decisions without I/O. Time and chance are arguments."""

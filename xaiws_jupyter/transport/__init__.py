@@ -1,0 +1,1 @@
+"""The wire: one kept socket per conversation, or HTTP where sockets are refused."""
