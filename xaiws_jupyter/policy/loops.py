@@ -38,6 +38,11 @@ PATIENCE: dict[Form, dict[Kind, tuple[float, float]]] = {
         "low_novelty": (64_000, inf),
         "near_duplicate": (128_000, inf),
     },
+    "figures": {
+        "exact": (12_000, 24_000),
+        "low_novelty": (256_000, inf),
+        "near_duplicate": (256_000, inf),
+    },
     "data": {
         "exact": (128_000, inf),
         "low_novelty": (256_000, inf),

@@ -1,11 +1,12 @@
 """Tells language from data, because data may repeat far longer before it is a loop."""
 
 import re
+from collections import Counter
 from typing import Literal
 
-Form = Literal["self_talk", "sentences", "rows", "data"]
+Form = Literal["self_talk", "sentences", "rows", "figures", "data"]
 
-SENTENCE_END = re.compile(r"""(?<![\d\s.!?])[.!?]+["')*]*(?:\s+|$)|\d[.!?] (?=\w)|[。！？।]\s*""")
+SENTENCE_END = re.compile(r"""(?<![\s.!?])[.!?]+["')*]*(?:\s+|$)|[。！？।]\s*""")
 
 _FENCE = re.compile(r"[ \t>]*(?:[-*+] +|\d+[.)] +)?(`{3,}(?=[^`]*$)|~{3,})(.*)")
 _LINE_HEAD_CHARS = 256
@@ -13,15 +14,19 @@ _DATA_MARK = re.compile(
     r"""
       \| | \t | [ ]&[ ] | \\\\                 # tables and LaTeX
     | ["']: | </ | /> | [;{]\s*$               # JSON, XML and code
+    | ["'],[ ]?["']                            # lists of strings
     | [,;]"?[A-Za-z] | [A-Za-z"][,;][\d,]      # CSV
-    | \d:\d\d:\d\d | \b(?:INFO|DEBUG|WARN|WARNING|ERROR)\b
+    | \d:\d\d:\d\d | \b(?:INFO|DEBUG|WARN|WARNING|ERROR)\b  # logs
     """,
     re.VERBOSE,
 )
 _CHARS_PER_MARK = 400
-_VALUE = re.compile(r"\d+(?:\.\d+)?|\b(?:NaN|nan|NA|[Tt]rue|[Ff]alse|None|null|NULL)\b")
-_CHARS_PER_VALUE = 50
-_BASES = re.compile(r"(?!a+$)[ACGTUNacgtun]{30,}")
+_VALUE = re.compile(
+    r"\d+(?:\.\d+)?|(?<= )[A-HJ-Z]\b|\b(?:NaN|nan|NA|[Tt]rue|[Ff]alse|None|null|NULL)\b"
+)
+_CHARS_PER_VALUE_IN_A_ROW = 50
+_CHARS_PER_VALUE_IN_A_PARAGRAPH = 20
+_SEQUENCE = re.compile(r"[A-Z]{30}|(?!a{30})[acgtun]{30}")
 _LONGEST_ROW = 400
 _SELF_TALK = re.compile(
     r"\b(?:wait,|hmm|actually,|let me (?!know)|let's (?:try|re)|try again|start over)"
@@ -60,24 +65,31 @@ class Fences:
 def form_of(text: str) -> Form:
     """The form of the lines that make up most of `text`."""
     lines = [line for line in text.splitlines() if line.strip()]
-    chars = {"sentences": 0, "rows": 0, "data": 0}
+    chars: Counter[Form] = Counter()
     for line in lines:
         chars[_form_of_line(line, alone=len(lines) == 1)] += len(line)
-    if chars["data"] > chars["sentences"] + chars["rows"]:
+    half = chars.total() / 2
+    if chars["data"] > half:
         return "data"
+    if chars["data"] + chars["figures"] > half:
+        return "figures"
     if len(_SELF_TALK.findall(text)) >= 2:
         return "self_talk"
-    return "rows" if chars["rows"] + chars["data"] > chars["sentences"] else "sentences"
+    return "sentences" if chars["sentences"] >= half else "rows"
 
 
 def _form_of_line(line: str, alone: bool) -> Form:
-    if len(_DATA_MARK.findall(line)) * _CHARS_PER_MARK >= len(line) or _BASES.search(line):
+    if len(_DATA_MARK.findall(line)) * _CHARS_PER_MARK >= len(line) or _SEQUENCE.search(line):
         return "data"
-    sentences = len(SENTENCE_END.findall(line.lstrip("0123456789. ")))
+    is_wordy = sum(map(str.isalpha, line)) * 3 >= len(line)
+    is_paragraph = len(line) > _LONGEST_ROW
+    sentences = len(SENTENCE_END.findall(line.lstrip("0123456789. "))) if is_wordy else 0
     values = len(_VALUE.findall(line))
+    reach = _CHARS_PER_VALUE_IN_A_PARAGRAPH if is_paragraph else _CHARS_PER_VALUE_IN_A_ROW
     # One number to a sentence may be a loop's counter. Two or more are a calculation or a record.
-    if values >= 2 * max(sentences, 1) and values * _CHARS_PER_VALUE >= len(line):
-        return "data"
-    if not alone and sum(map(str.isalpha, line)) * 3 < len(line):
-        return "data"  # A line of a drawing. One endless line of symbols is no drawing.
-    return "sentences" if sentences or len(line) > _LONGEST_ROW else "rows"
+    if values >= 2 * max(sentences, 1) and values * reach >= len(line):
+        return "figures" if sentences else "data"
+    # One endless line of symbols is no drawing.
+    if sentences or (is_paragraph and (is_wordy or alone)):
+        return "sentences"
+    return "rows" if is_wordy and not line.startswith("  ") else "data"
