@@ -1,0 +1,85 @@
+"""A NumPy array as its shape, type, statistics, and its values or their edges."""
+
+import math
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+from . import limits
+from .objects import describe
+from .rendered import SHORTENED, Rendered, clip, fenced
+from .statistics import (
+    CHUNK_VALUES,
+    digits_of,
+    moments_of,
+    number_text,
+)
+
+
+def render_array(array: Any) -> Rendered:
+    numpy = sys.modules["numpy"]
+    dtype = clip(str(array.dtype) if array.dtype.names else array.dtype.name, limits.DATA_CHARS)[0]
+    dtype = {"U": "str", "S": "bytes"}.get(array.dtype.kind, dtype)
+    lines = [f"NumPy array: shape {array.shape}, {dtype}"]
+    if not array.size:
+        return Rendered((lines[0],))
+    if not hasattr(array, "mask"):
+        array = numpy.asarray(array)  # A row of a matrix is again a matrix.
+    if array.dtype.kind in "biuf":
+        moments = moments_of(_chunks(array))
+        masked = array.size - moments.finite - moments.nan - moments.infinite
+        facts = [f"{masked} masked"] * bool(masked) + moments.facts(digits_of(array.itemsize))
+        lines.append(", ".join(facts))
+    edge = array.size if array.size <= limits.WHOLE_CELLS else _edge(array.shape)
+    shown = math.prod(min(length, 2 * edge) for length in array.shape)
+    printer = _Printer(edge, limits.DATA_CHARS // max(shown, 1), digits_of(array.itemsize))
+    if shown < array.size:
+        lines.append(f"Only the first and last {edge} along each axis are shown:")
+    lines.append(printer.text(array))
+    note = "was sent as a summary and a sample of its values" if shown < array.size else ""
+    return Rendered((fenced("\n".join(lines)),), note or (SHORTENED if printer.cut else ""))
+
+
+def _chunks(array: Any) -> Iterator[Any]:
+    """The values that are not masked, a few at a time, whatever the layout in memory."""
+    numpy = sys.modules["numpy"]
+    flags = ["external_loop", "buffered"]
+    mask = getattr(array, "mask", None)
+    if mask is None:
+        yield from numpy.nditer(array, flags, buffersize=CHUNK_VALUES)
+    else:
+        for values, hidden in numpy.nditer([array.data, mask], flags, buffersize=CHUNK_VALUES):
+            yield values[~hidden]
+
+
+def _edge(shape: tuple[int, ...]) -> int:
+    """How many values can be shown at each end of every axis."""
+    for edge in range(limits.SAMPLE_ROWS, 0, -1):
+        if math.prod(min(length, 2 * edge) for length in shape) <= limits.SAMPLE_ARRAY_VALUES:
+            return edge
+    return 0
+
+
+class _Printer:
+    def __init__(self, edge: int, value_chars: int, digits: int) -> None:
+        self._edge, self._value_chars, self._digits = edge, value_chars, digits
+        self.cut = False
+
+    def text(self, array: Any) -> str:
+        if not array.ndim:
+            return self._value(array[()])
+        length = len(array)
+        positions: list[int | None] = [*range(min(length, 2 * self._edge))]
+        if length > 2 * self._edge:
+            positions[self._edge :] = [None, *range(length - self._edge, length)]
+        show, joiner = (self._value, ", ") if array.ndim == 1 else (self.text, ",\n ")
+        return f"[{joiner.join('…' if i is None else show(array[i]) for i in positions)}]"
+
+    def _value(self, value: Any) -> str:
+        if isinstance(value, sys.modules["numpy"].floating):
+            return number_text(float(value), self._digits)
+        if type(value).__name__ == "MaskedConstant":
+            return "masked"
+        text, cut = describe(value, self._value_chars)
+        self.cut |= cut
+        return text

@@ -1,0 +1,143 @@
+"""One view of pandas and polars data. Nothing here copies more than a column."""
+
+import math
+import sys
+from collections.abc import Iterator
+from typing import Any, Literal, NamedTuple
+
+from ...errors import InputError
+from . import limits
+from .registry import is_a
+from .statistics import (
+    CHUNK_VALUES,
+    Moments,
+    digits_of,
+    moments_of,
+    spread,
+)
+
+Kind = Literal["number", "time", "flag", "other"]
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys("iuf", "number"),
+    **dict.fromkeys("mM", "time"),
+    "b": "flag",
+}
+
+
+class PandasColumn:
+    def __init__(self, name: object, series: Any) -> None:
+        self.name, self.series = name, series
+        self.kind: Kind = _KINDS.get(series.dtype.kind, "other")
+        self.digits = digits_of(getattr(series.dtype, "itemsize", 8))
+
+    def dtype(self) -> str:
+        """Leaves out what pandas 2 and 3 infer differently: time units, and object for text."""
+        pandas, dtype = sys.modules["pandas"], self.series.dtype
+        if isinstance(dtype, pandas.StringDtype):
+            return "str"
+        if dtype.name == "object":
+            values = self.take(spread(len(self.series), limits.WHOLE_ROWS))
+            return "str" if set(map(type, values)) - {type(None)} == {str} else "object"
+        if dtype.name.startswith(("datetime64", "timedelta64")):
+            zone = getattr(dtype, "tz", None)
+            return str(dtype).partition("[")[0] + (f"[{zone}]" if zone else "")
+        return str(dtype)
+
+    def nulls(self) -> int:
+        return int(sys.modules["numpy"].count_nonzero(self.series.array.isna()))
+
+    def take(self, positions: list[int]) -> list[Any]:
+        taken = self.series.iloc[positions]
+        return [None if null else v for v, null in zip(taken.tolist(), taken.isna(), strict=True)]
+
+    def moments(self) -> Moments:
+        return moments_of(self._chunks())._replace(nan=0)  # pandas counts NaN as null.
+
+    def _chunks(self) -> Iterator[Any]:
+        plain = is_a(self.series.dtype, "numpy", "dtype")
+        values = self.series.to_numpy() if plain else self.series.array
+        for start in range(0, len(values), CHUNK_VALUES):
+            chunk = values[start : start + CHUNK_VALUES]
+            yield chunk if plain else chunk.dropna().to_numpy()
+
+
+class PolarsColumn:
+    def __init__(self, series: Any) -> None:
+        self.name, self.series = series.name, series
+        dtype = series.dtype
+        self.kind: Kind = "other"
+        if dtype.is_integer() or dtype.is_float():
+            self.kind = "number"
+        elif dtype.is_temporal():
+            self.kind = "time"
+        elif str(dtype) == "Boolean":
+            self.kind = "flag"
+        self.digits = digits_of({"Float16": 2, "Float32": 4}.get(dtype.base_type().__name__, 8))
+
+    def dtype(self) -> str:
+        dtype = self.series.dtype
+        if dtype.is_nested():
+            return str(dtype)
+        zone = getattr(dtype, "time_zone", None)
+        return str(dtype.base_type().__name__) + (f"[{zone}]" if zone else "")
+
+    def nulls(self) -> int:
+        return int(self.series.null_count())
+
+    def take(self, positions: list[int]) -> list[Any]:
+        return list(self.series.gather(positions).to_list()) if positions else []
+
+    def moments(self) -> Moments:
+        series, nan, infinite = self.series, 0, 0
+        if series.dtype.is_float():
+            series = series.cast(float)  # Sums in 32 bits would depend on the chunks.
+        mean = series.mean()
+        if mean is not None and not math.isfinite(mean):
+            nan, infinite = series.is_nan().sum(), series.is_infinite().sum()
+            series = series.filter(series.is_finite())
+            mean = series.mean()
+        finite = len(series) - series.null_count()
+        return Moments(finite, nan, infinite, series.min(), series.max(), mean, series.std())
+
+
+Column = PandasColumn | PolarsColumn
+
+
+class Table(NamedTuple):
+    title: str
+    rows: int
+    width: int
+    labels: list[Column]  # the levels of a pandas index that is more than row numbers
+    columns: list[Column]  # the first LISTED_COLUMNS
+
+
+def table_of(value: Any) -> Table:
+    if is_a(value, "polars", "LazyFrame"):
+        raise InputError(
+            "A LazyFrame has no rows until its query runs, which may be slow. "
+            "Refer to .collect() or .head(100).collect() of it."
+        )
+    if is_a(value, "polars", "DataFrame", "Series"):
+        series = value.get_columns() if is_a(value, "polars", "DataFrame") else [value]
+        columns: list[Column] = [PolarsColumn(s) for s in series[: limits.LISTED_COLUMNS]]
+        return Table(f"polars {type(value).__name__}", len(value), len(series), [], columns)
+    pandas = sys.modules["pandas"]
+    title = f"pandas {type(value).__name__}"
+    if isinstance(value, pandas.Index):
+        return Table(title, len(value), value.nlevels, [], _levels(value))
+    if isinstance(value, pandas.Categorical):
+        value = pandas.Series(value, copy=False)
+    index = value.index
+    numbered = index.names == [None] and index.equals(pandas.RangeIndex(len(index)))
+    labels = [] if numbered else _levels(index)
+    if isinstance(value, pandas.Series):
+        return Table(title, len(value), 1, labels, [PandasColumn(value.name, value)])
+    names = value.columns[: limits.LISTED_COLUMNS]
+    columns = [PandasColumn(name, value.iloc[:, i]) for i, name in enumerate(names)]
+    return Table(title, len(value), value.shape[1], labels, columns)
+
+
+def _levels(index: Any) -> list[Column]:
+    series = sys.modules["pandas"].Series
+    levels = map(index.get_level_values, range(index.nlevels))
+    return [PandasColumn(level.name, series(level, copy=False)) for level in levels]
