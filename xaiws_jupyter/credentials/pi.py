@@ -1,0 +1,204 @@
+"""The xAI credential and base URL that the Pi coding agent keeps in its directory."""
+
+import json
+import os
+import re
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+from ..errors import CredentialError
+from .pi_key import resolve_key
+from .pi_lock import lock_path, pi_lock
+from .pi_oauth import LOG_IN_AGAIN, MARGIN_MS, refreshed_fields
+
+if TYPE_CHECKING:
+    import ssl
+
+_REREAD_DELAYS_S = (0.01, 0.05, 0.15)
+_RESERVED_BYTES = 8192
+_JSON_STRING = r'("(?:[^"\\]|\\.)*")'
+
+Record = dict[str, Any]
+
+
+@dataclass(frozen=True, slots=True)
+class PiCredential:
+    token: str = field(repr=False)
+    oauth: bool
+
+
+def has_pi_credential(agent_dir: Path) -> bool:
+    """Only reads. A file that cannot be read counts, so that `pi_credential` can say why."""
+    file = agent_dir / "auth.json"
+    try:
+        record = _xai_record(_parse(file, _read_settled(file)))
+    except CredentialError:
+        return True
+    return record.get("type") == "oauth" or bool(_key_of(record))
+
+
+def pi_credential(
+    agent_dir: Path,
+    *,
+    token_url: str,
+    tls: "Callable[[], ssl.SSLContext]",
+    rejected: str | None = None,
+) -> PiCredential | None:
+    """Pi's xAI credential, or None if it has none. Blocks while a command or a refresh runs.
+
+    `rejected` is an access token that the server refused. It is replaced even if it looks valid.
+    """
+    file = agent_dir / "auth.json"
+    text = _read_settled(file)
+    if text is not None and _json_object(text) is None and lock_path(file).exists():
+        with pi_lock(file):  # Pi is still writing.
+            text = _read(file)
+    record = _xai_record(_parse(file, text))
+    if _needs_refresh(record, rejected, MARGIN_MS):
+        try:
+            record = _refresh(file, rejected, lambda token: refreshed_fields(token, token_url, tls))
+        except CredentialError:
+            # An early refresh may fail while the token is still good.
+            if _needs_refresh(record, rejected, 0):
+                raise
+    if record.get("type") == "oauth":
+        return PiCredential(_checked(record["access"], file), oauth=True)
+    if key := _key_of(record):
+        return PiCredential(_checked(resolve_key(key, _object(record, "env")), file), oauth=False)
+    return None
+
+
+def pi_base_url(agent_dir: Path) -> str | None:
+    """The xai provider's baseUrl. A damaged file is an error, since it may name a proxy."""
+    file = agent_dir / "models.json"
+    text = _read(file) or ""
+    # Pi allows line comments and trailing commas here.
+    for extra in (r"//.*", r",(?=\s*[}\]])"):
+        text = re.sub(f"{_JSON_STRING}|{extra}", r"\1", text)
+    url = _object(_object(_parse(file, text), "providers"), "xai").get("baseUrl")
+    if url is not None and not isinstance(url, str):
+        raise CredentialError(f"The xai baseUrl in {file} is not a string. Correct it.")
+    return (url or "").strip() or None
+
+
+def _read(file: Path) -> str | None:
+    try:
+        return file.read_text(encoding="utf-8-sig")
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except OSError as error:
+        problem = error.strerror
+    except UnicodeDecodeError:
+        problem = "it is not UTF-8"
+    raise CredentialError(f"{file} cannot be read: {problem}. Correct that, or set XAI_API_KEY.")
+
+
+def _read_settled(file: Path) -> str | None:
+    """Pi rewrites the file in place, so a reader can catch it empty or half written."""
+    for delay_s in _REREAD_DELAYS_S:
+        text = _read(file)
+        if text is None or _json_object(text) is not None:
+            return text
+        time.sleep(delay_s)
+    return _read(file)
+
+
+def _json_object(text: str) -> Record | None:
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def _parse(file: Path, text: str | None) -> Record:
+    document = _json_object(text) if text and text.strip() else {}
+    if document is None:
+        raise CredentialError(f"{file} is not a valid JSON object. Repair it, or set XAI_API_KEY.")
+    return document
+
+
+def _object(parent: Record, key: str) -> Record:
+    value = parent.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def _xai_record(document: Record) -> Record:
+    return _object(document, "xai")
+
+
+def _key_of(record: Record) -> str:
+    if record.get("type") != "api_key":
+        return ""
+    if not record.get("key") and _object(record, "env").get("XAI_API_KEY"):
+        return "$XAI_API_KEY"
+    return str(record.get("key") or "").strip()
+
+
+def _checked(token: str, file: Path) -> str:
+    """An HTTP library would quote a malformed token in its own error."""
+    if not re.fullmatch(r"[!-~]+", token.strip()):
+        raise CredentialError(
+            f"The xAI credential from {file} holds a space, a line break or a character outside "
+            "ASCII. Correct it, or set XAI_API_KEY."
+        )
+    return token.strip()
+
+
+def _needs_refresh(record: Record, rejected: str | None, margin_ms: int) -> bool:
+    access, expires = record.get("access"), record.get("expires")
+    return record.get("type") == "oauth" and not (
+        isinstance(access, str)
+        and access.strip() not in ("", rejected)
+        and isinstance(expires, int | float)
+        and time.time() * 1000 + margin_ms < expires
+    )
+
+
+def _refresh(file: Path, rejected: str | None, exchange: Callable[[str], Record]) -> Record:
+    with pi_lock(file):
+        # Another process may have refreshed meanwhile. Using its spent token would end the login.
+        document = _parse(file, _read(file))
+        record = _xai_record(document)
+        if not _needs_refresh(record, rejected, MARGIN_MS):
+            return record
+        if not record.get("refresh") or not isinstance(record["refresh"], str):
+            raise CredentialError(f"The xAI login in {file} has no refresh token. {LOG_IN_AGAIN}")
+        try:
+            # Writing in place, as Pi does, keeps the file's mode, owner, links and mounts.
+            with file.open("r+b", buffering=0) as handle:
+                _exchange_and_save(handle, document, exchange)
+        except OSError as error:
+            raise CredentialError(
+                f"Pi's xAI login needs a refresh, but {file} cannot be written: {error.strerror}. "
+                "Make it writable, or run Pi to refresh it."
+            ) from None
+        return record
+
+
+def _exchange_and_save(
+    handle: BinaryIO, document: Record, exchange: Callable[[str], Record]
+) -> None:
+    """The file is valid JSON at every step, because JSON may end in spaces."""
+    size = handle.seek(0, os.SEEK_END)
+    try:
+        # A full disk must show itself before the only refresh token is spent.
+        _write_all(handle, b" " * _RESERVED_BYTES)
+        document["xai"].update(exchange(document["xai"]["refresh"]))
+        data = json.dumps(document, indent=2, ensure_ascii=False).encode(errors="backslashreplace")
+        handle.seek(0)
+        _write_all(handle, data.ljust(size))
+        size = len(data)
+    finally:
+        with suppress(OSError):
+            handle.truncate(size)
+
+
+def _write_all(handle: BinaryIO, data: bytes) -> None:
+    while data:
+        data = data[handle.write(data) :]
+    os.fsync(handle.fileno())
