@@ -1,0 +1,140 @@
+"""Pairs the active URL with the one credential that may go there."""
+
+import os
+from dataclasses import dataclass, field, replace
+
+from ..errors import CredentialError, SettingsError
+from ..settings import Grok, kinds, places
+from ..settings.sources import TRAITLETS
+from . import origins
+from .saved import clean_key, saved_keys
+from .tls import tls_context
+
+PI = "Pi's auth.json"
+GET_A_KEY = "Run `%grok login` or set XAI_API_KEY. Keys come from https://console.x.ai."
+
+
+@dataclass(frozen=True, slots=True)
+class Route:
+    url: str
+    source: str = ""
+    token: str = field(default="", repr=False)
+    oauth: bool = False
+    withheld: str = ""
+    """Why a credential that exists is not sent here."""
+
+
+def configured_url(settings: Grok) -> str | None:
+    if url := settings.url:
+        return origins.endpoint(url)
+    if base_url := settings.base_url:
+        return origins.socket_from_base(base_url, "Grok.base_url", "XAIWS_URL")
+    return None
+
+
+def choose_route(settings: Grok, api_key: str | None = None) -> Route:
+    """Reads files only. Pi's token is left for `unlock`, which may run a command or refresh."""
+    chosen = configured_url(settings)
+    url = chosen or origins.XAI_URL
+    if api_key is not None:
+        return Route(url, "the api_key argument", clean_key(api_key, "The api_key argument"))
+
+    withheld = ""
+    if key := os.environ.get("XAI_API_KEY", "").strip():
+        if _may_receive_environment_key(url, settings):
+            return Route(url, "XAI_API_KEY", clean_key(key, "XAI_API_KEY"))
+        withheld = "XAI_API_KEY is not sent to a URL that was set inside a notebook."
+
+    keys = saved_keys()
+    if key := keys.get(origins.origin(url), ""):
+        return Route(url, "%grok login", clean_key(key, "The saved key"))
+    if key := keys.get(origins.origin(origins.XAI_URL), ""):
+        if origins.is_loopback(url):
+            return Route(url, "%grok login", clean_key(key, "The saved key"))
+        withheld = withheld or "The saved key belongs to another server."
+
+    from .pi import has_pi_credential
+
+    if has_pi_credential(places.pi_dir()):
+        pi_url = _pi_url()
+        if not chosen:
+            return Route(pi_url, PI)
+        if origins.origin(url) == origins.origin(pi_url) or origins.is_loopback(url):
+            return Route(url, PI)
+        withheld = withheld or "Pi's credential belongs to another server."
+    return Route(url, withheld=withheld)
+
+
+def _may_receive_environment_key(url: str, settings: Grok) -> bool:
+    """A foreign host gets the key only if the user chose that host before the kernel started,
+    or if the notebook supplied the key as well."""
+    if origins.is_xai(url) or origins.is_loopback(url):
+        return True
+    import psutil
+
+    at_start = psutil.Process().environ()
+    source = settings.source_of("url")
+    set_inside = source == TRAITLETS or (
+        source == "XAIWS_URL" and at_start.get(source) != os.environ[source]
+    )
+    return not set_inside or at_start.get("XAI_API_KEY") != os.environ["XAI_API_KEY"]
+
+
+def _pi_url() -> str:
+    from .pi import pi_base_url
+
+    if url := os.environ.get("PI_XAI_WS_URL"):
+        import psutil
+
+        try:
+            url = kinds.url(url)
+        except ValueError as expected:
+            raise SettingsError(f"PI_XAI_WS_URL must be {expected}. Correct it.") from None
+        preset = psutil.Process().environ().get("PI_XAI_WS_URL") == os.environ["PI_XAI_WS_URL"]
+        if not (preset or origins.is_xai(url) or origins.is_loopback(url)):
+            raise CredentialError(
+                "Pi's credential is not sent to a URL that was set inside a notebook. "
+                "Set PI_XAI_WS_URL before Jupyter starts."
+            )
+        return url
+    if base_url := pi_base_url(places.pi_dir()):
+        return origins.socket_from_base(base_url, "The xai baseUrl in Pi", "PI_XAI_WS_URL")
+    return origins.XAI_URL
+
+
+async def unlock(route: Route, settings: Grok, rejected: str | None = None) -> Route:
+    """Make a route ready to use. A server other than xAI may need no key, so it is tried."""
+    if route.source and not (origins.is_encrypted(route.url) or origins.is_loopback(route.url)):
+        raise CredentialError(
+            f"A key is never sent unencrypted to {origins.origin(route.url)}. "
+            "Use a wss:// or https:// URL."
+        )
+    if route.source == PI:
+        route = await _with_pi_token(route, settings, rejected)
+    if not route.token and origins.is_xai(route.url):
+        raise CredentialError(
+            f"No xAI key was found. {route.withheld} {GET_A_KEY}".replace("  ", " ")
+        )
+    return route
+
+
+async def _with_pi_token(route: Route, settings: Grok, rejected: str | None) -> Route:
+    import asyncio
+
+    from .pi import pi_credential
+
+    token_url, ca_bundle = settings.token_url, settings.ca_bundle
+    at_xai = origins.is_xai(token_url) and origins.is_encrypted(token_url)
+    if not (at_xai or origins.is_loopback(token_url)):
+        raise SettingsError("Grok.token_url must be at https://x.ai or on loopback. Remove it.")
+    # In a thread, a refresh runs to its end even if the request is cancelled.
+    found = await asyncio.to_thread(
+        pi_credential,
+        places.pi_dir(),
+        token_url=token_url,
+        tls=lambda: tls_context(ca_bundle),
+        rejected=rejected,
+    )
+    if found is None:
+        return route
+    return replace(route, token=clean_key(found.token, "Pi's key"), oauth=found.oauth)

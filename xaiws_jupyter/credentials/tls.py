@@ -1,0 +1,29 @@
+"""Certificate verification, shared by sockets and HTTP. It is never turned off."""
+
+import functools
+import os
+import ssl
+
+from ..errors import SettingsError
+
+
+def tls_context(ca_bundle: str | None) -> ssl.SSLContext:
+    names = "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"
+    return _context(frozenset(filter(None, [ca_bundle, *map(os.environ.get, names)])))
+
+
+@functools.cache
+def _context(bundles: frozenset[str]) -> ssl.SSLContext:
+    import certifi
+
+    context = ssl.create_default_context()
+    # Some builds of Python, such as python.org's for macOS, come with no authorities.
+    for bundle in (*bundles, *([] if context.get_ca_certs() else [certifi.where()])):
+        try:
+            context.load_verify_locations(bundle)
+        except OSError as error:
+            raise SettingsError(
+                f"The certificate bundle {bundle} cannot be loaded: {error.strerror}. "
+                "It must be a PEM file."
+            ) from None
+    return context
