@@ -1,0 +1,45 @@
+"""Where a request goes, and with which headers."""
+
+import ssl
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ..credentials import origins
+from ..credentials.routes import Route
+from ..credentials.tls import tls_context
+
+HANDSHAKE_S = 15
+
+Sink = Callable[[bytes], bool]
+"""Takes each frame of a response, and returns True after the last."""
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    route: Route
+    ca_bundle: str | None = None
+    extra_headers: tuple[tuple[str, str], ...] = ()
+
+    def __repr__(self) -> str:
+        return f"Target({self.server})"
+
+    @property
+    def server(self) -> str:
+        return origins.origin(self.route.url)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        headers = {name.lower(): value for name, value in self.extra_headers}
+        headers.pop("authorization", None)
+        if self.route.token:
+            headers["authorization"] = f"Bearer {self.route.token}"
+        return headers
+
+    @property
+    def tls(self) -> ssl.SSLContext | None:
+        return tls_context(self.ca_bundle) if origins.is_encrypted(self.route.url) else None
+
+    @property
+    def may_use_proxy(self) -> bool:
+        """Plain loopback traffic holds a readable key, which a proxy would take off the machine."""
+        return origins.is_encrypted(self.route.url) or not origins.is_loopback(self.route.url)
