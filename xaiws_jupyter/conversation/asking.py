@@ -1,0 +1,121 @@
+"""One model call, with the hidden follow-ups that it may take to get an answer."""
+
+import time
+from functools import partial
+
+from ..diagnostics import debug
+from ..errors import LoopDetected
+from ..events import Notice, Requested, Retracted, ThinkingDelta, Usage
+from ..policy import compaction, recovery
+from ..policy.items import Item, message
+from ..settings import Grok
+from ..transport.parser import Looping
+from ..transport.reply import PARAGRAPH
+from .compactor import compact, window
+from .exchange import Exchange
+from .record import Call
+from .state import Run
+
+NUDGE = "Your last response was only thinking. Continue: call a tool, or give your answer."
+LOOP_MARKER = "[Stopped here because it was repeating itself.]"
+LOOP_STEER = (
+    "Your last response was stopped because it kept repeating itself. Do not repeat it. "
+    "Take the next step, or give your whole answer now, from its beginning."
+)
+NO_ANSWER = "The model gave no answer. Run the cell with --fresh to ask again."
+_CUT_SHORT = {
+    "max_output_tokens": "the token limit",
+    "max_prompt_tokens": "the prompt's token limit",
+    "max_time_limit": "the server's time limit",
+}
+
+
+def recovery_budget(settings: Grok) -> recovery.Budget:
+    return recovery.Budget(
+        settings.loop_recovery_limit,
+        settings.loop_recovery_cooldown_ms / 1e3,
+        settings.loop_recovery_budget_ms / 1e3,
+    )
+
+
+class Asker:
+    """Makes the live calls of one turn."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._nudged = False
+        conversation = run.conversation
+        conversation.recoveries = conversation.recoveries.after_user_turn(
+            recovery_budget(run.settings)
+        )
+
+    async def call(self, key: str, items: list[Item], *, first: bool) -> tuple[Call, list[Item]]:
+        """The call as it is recorded, and the items that it adds to the history."""
+        run = self._run
+        run.emit(Requested(run.options.model))
+        added: list[Item] = []
+        thoughts: list[str] = []
+        while True:
+            context = items + added
+            await self._compact_if_near_window(context)
+            try:
+                make_room = partial(compact, run, context, force=True)
+                reply = await Exchange(run, context, make_room).reply()
+            except Looping as loop:
+                thoughts.append(loop.reply.thinking)
+                added += await self._recover(loop, context)
+            else:
+                added += reply.items
+                thoughts.append(reply.thinking)
+                silent = not (reply.text.strip() or reply.function_calls or reply.incomplete)
+                if not recovery.needs_nudge(
+                    only_thinking=silent, first_in_run=first, nudged=self._nudged
+                ):
+                    break
+                self._nudged = True
+                run.emit(Retracted(len(reply.text), 0))
+                run.emit(Notice("The model only thought. Asking it to go on."))
+                added.append(message("user", NUDGE))
+            first = False
+            run.emit(ThinkingDelta(PARAGRAPH))
+
+        if reply.incomplete:
+            run.announce(f"Cut short by {_CUT_SHORT.get(reply.incomplete, 'the server')}.")
+        elif silent:
+            run.announce(NO_ANSWER)
+        call = Call(
+            key,
+            int(time.time()),
+            reply.model or run.options.model,
+            reply.text,
+            PARAGRAPH.join(filter(None, thoughts)),
+            (*reply.server_calls, *(each.call for each in reply.function_calls)),
+            tuple(dict.fromkeys(reply.citations)),
+            run.usage,
+            tuple(run.notes),
+        )
+        run.usage, run.notes = Usage(), []
+        return call, added
+
+    async def _compact_if_near_window(self, items: list[Item]) -> None:
+        state = self._run.conversation.state
+        tokens = compaction.estimate_tokens(state.compacted(items), state.measured)
+        if compaction.is_near_window(tokens, window(self._run)):
+            await compact(self._run, items, force=True)
+
+    async def _recover(self, loop: Looping, context: list[Item]) -> list[Item]:
+        run, conversation, now = self._run, self._run.conversation, time.monotonic()
+        verdict = conversation.recoveries.judge(now, recovery_budget(run.settings))
+        debug(run.settings.debug, "loop", in_thinking=loop.in_thinking, verdict=verdict.name)
+        if verdict is not recovery.Verdict.RECOVER:
+            raise LoopDetected(
+                f"The model kept repeating itself and was stopped. {verdict.value}\n"
+                "Run the cell again, or reword the prompt."
+            ) from None
+        conversation.recoveries = conversation.recoveries.after_recovery(now)
+        run.emit(Retracted(len(loop.reply.text), 0))
+        run.announce("The model began to repeat itself, so it was stopped and asked again.")
+        await compact(run, context)
+        kept = loop.unfinished[-recovery.KEPT_LOOP_CHARS :]
+        sanitised = message("assistant", f"{kept}{PARAGRAPH}{LOOP_MARKER}".lstrip())
+        return [*loop.reply.items, sanitised, message("user", LOOP_STEER)]

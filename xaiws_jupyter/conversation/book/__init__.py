@@ -1,0 +1,1 @@
+"""A notebook as a conversation and as its own recording."""

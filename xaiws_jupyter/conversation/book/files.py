@@ -1,0 +1,152 @@
+"""Keeps a notebook's timeline and library in step with its file, its export and its journal."""
+
+from pathlib import Path
+
+import msgspec
+
+from ...diagnostics import warn_once
+from ...errors import InputError
+from ..record import Record
+from . import journals
+from .exports import export_path, read_export
+from .journal import Entry, Journal
+from .library import Library, Shelf
+from .saved import read_notebook
+from .timeline import Timeline
+
+_Signature = tuple[int, int] | None
+
+
+def _signature(path: Path) -> _Signature:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
+
+
+class Files:
+    def __init__(self) -> None:
+        self.timeline, self.library = Timeline(), Library()
+        self.path: Path | None = None
+        self.replaying = False
+        self.disk = Journal()
+        self.memory = Journal()
+        """Stands in for the journal in replay mode, which must not depend on this machine."""
+        self.exported = Shelf({})
+        self.imported: dict[str, tuple[float, list[Record]]] = {}
+        self._problems: dict[str, str] = {}
+        self._signatures: dict[str, _Signature] = {}
+        self._noted_runs: dict[str, int] = {}
+        self._stale = True
+        self._inherited = False
+
+    @property
+    def journal(self) -> Journal:
+        return self.memory if self.replaying else self.disk
+
+    def locate(self, path: Path | None) -> bool:
+        """Say whether the path changed. A renamed notebook takes its journal along."""
+        if path is None or path == self.path:
+            return False
+        before, self.path = self.disk, path
+        self.disk = Journal(journals.journal_file(path), path)
+        self._signatures, self._noted_runs, self._inherited = {}, {}, False
+        if before.database.path:
+            before.database.close()
+        else:
+            self.memory = before if self.timeline.entries else self.memory
+        return True
+
+    def refresh(self, *, replaying: bool) -> None:
+        """Cheap unless a file changed."""
+        switched, self.replaying = replaying != self.replaying, replaying
+        if self.path:
+            self._read_notebook(self.path)
+            self._read_export(export_path(self.path))
+            if not (replaying or self._inherited):
+                self._inherit(self.path)
+        if self.journal.changed_elsewhere() or switched:
+            self.timeline.load(self.journal.entries(), self.journal.runs())
+            self._stale = True
+        if self._stale:
+            self.restock()
+
+    def restock(self) -> None:
+        cells = self.timeline.saved.cells
+        for id, (saved_at, records) in self.exported.cells.items():
+            cell = cells.get(id)
+            if cell and not any(record.answers for record in cell.records):
+                standing = [record for record in records if record.stamp == cell.stamp]
+                cell.hold(standing or cell.records, saved_at if standing else cell.recorded_at)
+        shown = {id: (cell.recorded_at, cell.records) for id, cell in cells.items() if cell.records}
+        shelves = [Shelf(shown), self.exported, Shelf(self.imported)]
+        self.library.stock(shelves, self.journal.salts())
+        self._stale = False
+
+    def write_entries(self) -> None:
+        """Headless runs leave the conversation that a person is having as it is."""
+        timeline = self.timeline
+        entries, timeline.unwritten = timeline.unwritten, {}
+        if entries and timeline.has_ids:
+            self._write(entries)
+
+    def write_runs(self) -> None:
+        """Note which cells this kernel ran, by which the journal is known after a rename."""
+        if self.timeline.ran != self._noted_runs:
+            self._write({})
+
+    def _write(self, entries: dict[str, Entry]) -> None:
+        ran = dict(self.timeline.ran.items() - self._noted_runs.items())
+        self.journal.put_entries(entries, self.timeline.kernel, ran)
+        self._noted_runs |= ran
+
+    def report_problems(self) -> None:
+        for problem in (*self._problems.values(), *self.timeline.saved.problems):
+            warn_once(f"{problem} It is not used.")
+
+    def forget(self) -> None:
+        self.disk.database.close()
+        if file := self.disk.database.path:
+            journals.delete(file)
+        self.disk, self.memory = Journal(file, self.path), Journal()
+        self._noted_runs = {}
+        self.timeline.forget()
+
+    def _inherit(self, path: Path) -> None:
+        self._inherited = True
+        timeline = self.timeline
+        known = {(id, cell.stamp) for id, cell in timeline.saved.cells.items()}
+        known |= timeline.ran.items()
+        # Ids that we made up from a source say nothing about which notebook this is.
+        known = {(id, stamp) for id, stamp in known if not id.startswith("source-")}
+        ids = {id for id, _ in known}
+        if known and not any(cell in ids for _, cell in self.disk.runs()):
+            self.disk.database.close()
+            journals.inherit(path, known)
+
+    def _changed(self, name: str, path: Path) -> bool:
+        signature = _signature(path)
+        changed = signature != self._signatures.get(name)
+        self._signatures[name] = signature
+        if changed:
+            self._problems.pop(name, None)
+        return changed and signature is not None
+
+    def _read_notebook(self, path: Path) -> None:
+        if self._changed("notebook", path):
+            try:
+                self.timeline.accept(read_notebook(path, self.timeline.saved))
+                self._stale = True
+            except (OSError, ValueError, msgspec.DecodeError, RecursionError) as error:
+                # It may be half saved. What was read before still stands.
+                self._problems["notebook"] = f"{path.name} cannot be read as a notebook: {error}."
+
+    def _read_export(self, path: Path) -> None:
+        if self._changed("export", path):
+            try:
+                saved_at = path.stat().st_mtime
+                self.exported = Shelf({c: (saved_at, r) for c, r in read_export(path).items()})
+                self._stale = True
+            except (OSError, InputError) as error:
+                self._problems["export"] = str(error)

@@ -1,0 +1,243 @@
+"""Which cell is running, which cells are above it, and which turns they hold. No I/O."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ..digests import nonce, stamp_of
+from .cells import CODE, GROK, Step, read_grok_cell
+from .journal import Entry
+from .saved import SavedNotebook, unnamed_id
+
+
+class LiveCell(Struct, frozen=True, array_like=True):
+    id: str
+    kind: str
+    stamp: int
+
+
+class Execution(NamedTuple):
+    """What the front end said when it ran a cell."""
+
+    source: str
+    id: str | None = None
+    deleted: Sequence[str] = ()
+    live: Sequence[LiveCell] | None = None
+    rewinds: bool = False
+    """An interactive front end, where a repeated source with no id is the same cell."""
+
+
+class Timeline:
+    def __init__(self) -> None:
+        self.kernel = nonce()
+        self.saved = SavedNotebook()
+        self.entries: dict[str, Entry] = {}
+        self.unwritten: dict[str, Entry] = {}
+        """Entries that changed since the journal last took them."""
+        self.ran: dict[str, int] = {}
+        """The cells that this kernel has run, with their stamps."""
+        self._others: dict[str, set[str]] = {}
+        self._seen: dict[str, int] = {}
+        self._alias: dict[str, str] = {}
+        self._live: Sequence[LiveCell] | None = None
+        self._deleted: set[str] = set()
+        self._sequence: dict[str, None] = {}
+        self._cursor = -1
+
+    @property
+    def has_ids(self) -> bool:
+        return bool(self._seen)
+
+    @property
+    def level(self) -> str:
+        if self._live is not None:
+            return "the lab extension"
+        return "cell ids and the saved file" if self.has_ids else "the order of execution"
+
+    def load(self, entries: dict[str, Entry], runs: Sequence[tuple[str, str]]) -> None:
+        """Take other kernels' work. What this kernel ran stays as its user sees it."""
+        own = {cell: e for cell, e in self.entries.items() if e.kernel == self.kernel}
+        self.entries, self._others = entries | own, {}
+        for kernel, cell in runs:
+            self._others.setdefault(kernel, set()).add(cell)
+
+    def accept(self, saved: SavedNotebook) -> None:
+        """Take a newly saved file, unless another notebook has taken this one's old name."""
+        ours = self.saved.cells.keys() & self._seen.keys()
+        if not ours or saved.cells.keys() & (self.saved.cells.keys() | self._seen.keys()):
+            self.saved = saved
+            self._rematch()
+
+    def begin(self, execution: Execution, now: float) -> str:
+        """Note that a cell runs, which first removes its turns. Return the cell's lasting id."""
+        stamp = stamp_of(execution.source)
+        if execution.id or self.has_ids:
+            cell = self._named(execution, stamp, now)
+        else:
+            cell = self._unnamed(stamp, execution.rewinds)
+        self.ran[cell] = stamp
+        self._clear(cell, now, stamp, bool(read_grok_cell(execution.source)))
+        return cell
+
+    def set_steps(self, cell: str, steps: Sequence[Step], now: float) -> None:
+        entry = replace(self.entries[cell], steps=tuple(steps), written=now)
+        self.entries[cell] = self.unwritten[cell] = entry
+
+    def forget(self) -> None:
+        self.entries = {
+            cell: replace(entry, steps=(), written=0)
+            for cell, entry in self.entries.items()
+            if entry.kernel == self.kernel
+        }
+        self.unwritten, self._others = {}, {}
+
+    def order(self) -> list[str]:
+        if not self.has_ids:
+            return list(self._sequence)
+        if self._live is not None:
+            return [self.lasting_id(cell.id) for cell in self._live]
+        cells = self.saved.cells
+        vouched = {kernel for kernel in self._others if self.vouches(kernel)}
+        unsaved = [
+            (entry.born, cell)
+            for cell, entry in self.entries.items()
+            if cell not in cells
+            and entry.written > self.saved.saved_at
+            and (entry.kernel == self.kernel or entry.kernel in vouched)
+        ]
+        order = [*cells, *(cell for _, cell in sorted(unsaved))]
+        return [cell for cell in order if cell not in self._deleted] if self._deleted else order
+
+    def vouches(self, kernel: str) -> bool:
+        """Whether a kernel worked on this notebook, and not on an earlier one of its name."""
+        cells = self._others.get(kernel, set())
+        live = [cell.id for cell in self._live or ()]
+        return kernel == self.kernel or not all(
+            cells.isdisjoint(known) for known in (self.saved.cells, self._seen, live)
+        )
+
+    def above(self, cell: str) -> list[str]:
+        order = self.order()
+        return order[: order.index(cell)] if cell in order else order
+
+    def history(self, cell: str, session: str) -> list[tuple[str, str]]:
+        """The cell and link of each turn that `cell` comes after, its own earlier ones last."""
+        kinds = {self.lasting_id(each.id): each.kind for each in self._live or ()}
+        steps = [(each, self._steps(each, kinds.get(each))) for each in self.above(cell)]
+        if cell in self.entries:
+            steps.append((cell, self.entries[cell].steps))
+        turns: list[tuple[str, str]] = []
+        for owner, owned in steps:
+            for step in owned:
+                if step.link and step.session == session:
+                    turns.append((owner, step.link))
+                elif not step.link and step.session in (None, session):
+                    turns.clear()
+        return turns
+
+    def waiting(self) -> set[str]:
+        """Cells that may yet want their recordings, because they are here and have not run."""
+        return set(self.order() if self.has_ids else self.saved.cells) - self.ran.keys()
+
+    def lasting_id(self, id: str) -> str:
+        return self._alias.get(id, id)
+
+    def _steps(self, cell: str, live_kind: str | None) -> Sequence[Step]:
+        entry, saved = self.entries.get(cell), self.saved.cells.get(cell)
+        if not self.has_ids:
+            return entry.steps if entry else ()
+        if entry and (saved is None or entry.written >= self.saved.saved_at):
+            steps, was_grok = entry.steps, entry.is_grok
+        elif saved is None:
+            return ()
+        else:
+            was_grok = saved.kind == GROK
+            if saved.records and (entry is None or saved.recorded_at > entry.written):
+                steps = saved.barriers + saved.turns
+            elif (
+                entry
+                and entry.written
+                and entry.stamp == saved.stamp
+                and saved.kind in (GROK, CODE)
+            ):
+                steps = entry.steps
+            else:
+                steps = saved.barriers
+        return steps if live_kind in (None, GROK if was_grok else CODE) else ()
+
+    def _clear(self, cell: str, now: float, stamp: int, is_grok: bool) -> None:
+        before, saved = self.entries.get(cell), self.saved.cells.get(cell)
+        entry = Entry(self.kernel, before.born if before else now, now, stamp, is_grok, ())
+        self.entries[cell] = entry
+        if (before and before.steps) or (saved and (saved.turns or saved.barriers)):
+            self.unwritten[cell] = entry
+
+    def _named(self, execution: Execution, stamp: int, now: float) -> str:
+        id = execution.id or f"console-{nonce()}"
+        if execution.id:
+            changed, self._live = execution.live is not self._live, execution.live
+        else:
+            changed = False
+        if self._live is None:
+            for gone in map(self.lasting_id, set(execution.deleted) - {id}):
+                self._deleted.add(gone)
+                self._clear(gone, now, 0, False)
+        known = id in self._seen and (id in self._alias or self._seen[id] == stamp)
+        self._seen[id] = stamp
+        if id in self.saved.cells:
+            known = id not in self._alias.values()
+        if changed or not known:
+            self._rematch()
+        self._deleted.discard(self.lasting_id(id))
+        return self.lasting_id(id)
+
+    def _rematch(self) -> None:
+        """An unknown id whose source equals an unclaimed saved cell's is that cell."""
+        cells = self.saved.cells
+        stamps = {cell.id: cell.stamp for cell in self._live or ()}
+        stamps |= self._seen
+        claimed = (stamps.keys() & cells.keys()) | self._deleted
+        alias = {
+            id: cell
+            for id, cell in self._alias.items()
+            if id not in cells and cell in cells and cell not in stamps
+        }
+        claimed.update(alias.values())
+        for id in [id for id in stamps if id not in cells and id not in alias]:
+            for candidate in self.saved.by_stamp.get(stamps[id], ()):
+                if candidate.id not in claimed and id not in self._deleted:
+                    alias[id] = candidate.id
+                    claimed.add(candidate.id)
+                    break
+        for id in self._alias.keys() | alias.keys():
+            old, new = self.lasting_id(id), alias.get(id, id)
+            if old != new and old in self.ran:
+                self.ran[new] = self.ran.pop(old)
+                self.entries[new] = self.unwritten[new] = self.entries.pop(old)
+        self._alias = alias
+
+    def _unnamed(self, stamp: int, rewinds: bool) -> str:
+        cell = self._identify(stamp, rewinds)
+        if cell in self.saved.cells:
+            self._cursor = self.saved.cells[cell].index
+        if cell in self._sequence:
+            entry = self.entries[cell]
+            while (entry.steps or entry.is_grok) and cell in self._sequence:
+                self._sequence.popitem()
+            self._sequence.pop(cell, None)
+        self._sequence[cell] = None
+        return cell
+
+    def _identify(self, stamp: int, rewinds: bool) -> str:
+        """With no id, the saved cell with this source that comes next is the one that runs."""
+        twins = self.saved.by_stamp.get(stamp, [])
+        if not rewinds:
+            unrun = [twin for twin in twins if twin.id not in self.ran]
+            return unrun[0].id if unrun else f"run-{nonce()}"
+        if not twins or (
+            unnamed_id(stamp) in self.ran and unnamed_id(stamp) not in self.saved.cells
+        ):
+            return unnamed_id(stamp)
+        return next((twin for twin in twins if twin.index > self._cursor), twins[-1]).id

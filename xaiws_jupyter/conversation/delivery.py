@@ -1,0 +1,106 @@
+"""One attempt: connect, choose between full history and a stored reference, and send."""
+
+import time
+
+import msgspec
+
+from ..credentials.routes import Route
+from ..diagnostics import debug
+from ..policy import continuation
+from ..policy.compaction import Measured
+from ..policy.continuation import Position
+from ..policy.items import Prefix, encode_items
+from ..transport.parser import ResponseParser
+from ..transport.reply import Reply
+from ..transport.target import Target
+from .payload import Payload
+from .spending import LEDGER
+from .state import Conversation, Run
+
+
+class Delivery:
+    def __init__(self, run: Run, payload: Payload, route: Route) -> None:
+        self._run, self._payload, self._route = run, payload, route
+        self._scope = f"{route.url} {run.conversation.id}"
+        self.parser = ResponseParser(
+            run.emit, novelty_threshold=run.settings.loop_novelty_threshold, secret=route.token
+        )
+        self.stored: bool = payload.fields["store"]
+        self.continued = False
+
+    async def send(self) -> Reply:
+        conversation, payload = self._run.conversation, self._payload
+        channel = conversation.channel
+        start = await self._connect()
+        items = payload.items[start.covers.count :] if start else payload.items
+        body = payload.fields | {"input": encode_items(items)}
+        if start:
+            body["previous_response_id"], self.continued = start.response_id, True
+        debug(
+            self._run.settings.debug,
+            "request",
+            model=body.get("model"),
+            items=len(items),
+            store=self.stored,
+            continued=self.continued,
+        )
+        first_on_socket, id_is_new = not channel.has_stored, False
+        try:
+            await channel.request(body, self.parser.feed)
+        finally:
+            # A response that was abandoned may be stored too, and `forget` must know of it.
+            if self.stored and self.parser.response.id and conversation.note_stored:
+                id_is_new = conversation.note_stored(self.parser.response.id, self._route.url)
+        reply = self.parser.reply
+        if self.stored and reply.id:
+            covers = Prefix.of(payload.items + reply.items)
+            conversation.head = Position(reply.id, covers, self._scope, time.time())
+            conversation.state.checkpoint = continuation.next_checkpoint(
+                conversation.state.checkpoint,
+                conversation.head,
+                first_on_socket=first_on_socket,
+                id_is_new=id_is_new,
+            )
+        else:
+            forget_positions(conversation)
+        self._account(reply)
+        return reply
+
+    async def _connect(self) -> Position | None:
+        conversation, settings = self._run.conversation, self._run.settings
+        headers = dict(conversation.client.headers)
+        if settings.cache_retention != "none":
+            headers["x-grok-conv-id"] = conversation.id
+        target = Target(self._route, settings.ca_bundle, tuple(headers.items()))
+        await conversation.channel.open(target)
+        if not self.stored:
+            return None
+        start = continuation.choose_start(
+            self._payload.items,
+            conversation.head,
+            conversation.state.checkpoint,
+            socket_has_stored=conversation.channel.has_stored,
+            scope=self._scope,
+            now=time.time(),
+        )
+        if start.position is None:
+            forget_positions(conversation)
+        if start.new_socket:
+            await conversation.channel.close()
+            await conversation.channel.open(target)
+        return start.position
+
+    def _account(self, reply: Reply) -> None:
+        run, state = self._run, self._run.conversation.state
+        run.usage += reply.usage
+        LEDGER.spend(run.cell, reply.model or run.options.model, reply.usage)
+        state.omitted_images |= self._payload.omitted_images
+        if reply.context_tokens:
+            covers = Prefix.of(self._payload.context + reply.items)
+            state.measured = Measured(covers, reply.context_tokens)
+        if hook := run.conversation.client.on_response:
+            hook(msgspec.json.decode(self.parser.final_response))
+
+
+def forget_positions(conversation: Conversation) -> None:
+    conversation.head = conversation.state.checkpoint = None

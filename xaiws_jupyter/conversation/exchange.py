@@ -1,0 +1,129 @@
+"""One request, carried through its failures until there is a reply or nothing left to try."""
+
+import asyncio
+import contextlib
+import random
+from collections.abc import Awaitable, Callable
+
+from ..credentials.routes import Route, choose_route, unlock
+from ..diagnostics import debug
+from ..errors import RequestFailed
+from ..events import Notice
+from ..policy import images
+from ..policy.failures import Kind
+from ..policy.items import Item, Prefix
+from ..policy.retry import Attempt, Remedy, backoff_s, choose_remedy
+from ..transport.reply import Reply
+from .delivery import Delivery, forget_positions
+from .payload import Payload, build_payload, own_images
+from .spending import LEDGER
+from .state import Run
+
+_WHY_WAIT = {Kind.OVERLOADED: "The server is overloaded", Kind.RATE_LIMIT: "Rate limit reached"}
+
+
+class Exchange:
+    """`compact` makes room after an overflow, and says whether it could."""
+
+    def __init__(
+        self, run: Run, items: list[Item], compact: Callable[[], Awaitable[bool]] | None = None
+    ) -> None:
+        self._run, self._items, self._compact = run, items, compact
+        self._conversation = run.conversation
+        self._used: list[Remedy] = []
+        self._refused_images: set[str] = set()
+        self._rejected_token: str | None = None
+        self._batch_successes = run.throttle.successes if run.throttle else 0
+
+    async def reply(self) -> Reply:
+        run, settings = self._run, self._run.settings
+        while True:
+            route = choose_route(settings, self._conversation.client.api_key)
+            route = await unlock(route, settings, self._rejected_token)
+            payload = build_payload(run, self._items, self._refused_images)
+            delivery = Delivery(run, payload, route)
+            try:
+                async with run.throttle.slot() if run.throttle else contextlib.nullcontext():
+                    LEDGER.check(settings.max_cost_usd)
+                    return await delivery.send()
+            except RequestFailed as error:
+                failure = error
+            except BaseException:
+                if delivery.continued or delivery.parser.saw_output:
+                    forget_positions(self._conversation)
+                raise
+            if reply := await self._recover(failure, delivery, payload, route):
+                return reply
+
+    async def _recover(
+        self, failure: RequestFailed, delivery: Delivery, payload: Payload, route: Route
+    ) -> Reply | None:
+        run, state, kind = self._run, self._conversation.state, Kind(failure.kind)
+        if kind is Kind.RATE_LIMIT:
+            self._forgive_if_batch_moves()
+        attempt = Attempt(
+            delivery.parser.saw_output,
+            delivery.continued,
+            delivery.stored,
+            route.oauth,
+            any(item.encrypted for item in payload.items),
+            any(item.image_bytes for item in payload.items),
+            self._conversation.channel.ever_connected,
+            failure.retry_after_s,
+        )
+        remedy = choose_remedy(kind, attempt, self._used, run.settings.max_retries)
+        debug(run.settings.debug, "failed", kind=kind, status=failure.status, remedy=remedy.name)
+        self._used.append(remedy)
+        if remedy not in (Remedy.REPLAY, Remedy.NEW_TOKEN):
+            forget_positions(self._conversation)
+        if remedy is Remedy.FAIL:
+            raise self._final(failure, route)
+        if remedy in (Remedy.SEND_UNSTORED, Remedy.KEEP_OUTPUT):
+            state.too_large_to_store = Prefix.of(payload.context)
+        if remedy is Remedy.KEEP_OUTPUT:
+            run.announce(f"{remedy.value} The end of this answer may be missing.")
+            return delivery.parser.keep_partial()
+
+        delivery.parser.retract()
+        if remedy is Remedy.BACK_OFF:
+            await self._wait(failure, kind)
+        elif remedy is Remedy.DROP_IMAGES:
+            run.announce(remedy.value)
+            # The server does not say which image. It has accepted the history's before.
+            own = own_images(run, self._items, payload.context) - self._refused_images
+            self._refused_images |= own or {each[0] for each in images.list_images(payload.context)}
+        else:
+            run.emit(Notice(remedy.value))
+        if remedy is Remedy.NEW_TOKEN:
+            self._rejected_token = route.token
+        elif remedy is Remedy.STRIP_REASONING:
+            state.unreadable |= {item.digest for item in payload.items if item.encrypted}
+        elif remedy is Remedy.COMPACT and not (self._compact and await self._compact()):
+            raise failure
+        return None
+
+    async def _wait(self, failure: RequestFailed, kind: Kind) -> None:
+        run, retry = self._run, self._used.count(Remedy.BACK_OFF)
+        base_s = run.settings.retry_base_delay_ms / 1e3
+        wait_s = backoff_s(retry, base_s, failure.retry_after_s, random.random())
+        why = _WHY_WAIT.get(kind, "The connection was lost")
+        run.emit(Notice(f"{why}. Retry {retry} of {run.settings.max_retries} in {wait_s:.0f} s."))
+        if run.throttle and kind is Kind.RATE_LIMIT:
+            run.throttle.slow_down(wait_s)
+        await asyncio.sleep(wait_s)
+
+    def _forgive_if_batch_moves(self) -> None:
+        """While other rows get through, a row that loses the race keeps its retries."""
+        throttle = self._run.throttle
+        if throttle and throttle.successes > self._batch_successes:
+            self._batch_successes = throttle.successes
+            self._used = [remedy for remedy in self._used if remedy is not Remedy.BACK_OFF]
+
+    def _final(self, failure: RequestFailed, route: Route) -> RequestFailed:
+        message = str(failure)
+        if retries := self._used.count(Remedy.BACK_OFF):
+            message += f"\nIt was retried {retries} time{'s' * (retries > 1)}."
+        if failure.kind in (Kind.BAD_KEY, Kind.NO_KEY):
+            message += f"\nThe key came from {route.source}." if route.source else ""
+            message += f"\n{route.withheld}" if route.withheld else ""
+        return RequestFailed(message, str(failure.kind), failure.status, failure.retry_after_s)

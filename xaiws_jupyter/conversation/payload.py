@@ -1,0 +1,79 @@
+"""From a conversation's items to the body of a request."""
+
+from collections.abc import Sequence, Set
+from typing import Any, NamedTuple
+
+import msgspec
+
+from ..errors import InputError
+from ..policy import compaction, continuation, images
+from ..policy.items import Item, message
+from .state import Run
+
+IMAGES_OMITTED = "Older images were left out to keep the request within its size limit."
+
+
+class Payload(NamedTuple):
+    fields: dict[str, Any]
+    """The body without `input`."""
+    items: list[Item]
+    """The whole input, as it goes on the wire."""
+    context: list[Item]
+    """The compacted conversation, before anything is left out of it."""
+    omitted_images: Set[str]
+
+
+def build_payload(run: Run, items: list[Item], refused_images: Set[str] = frozenset()) -> Payload:
+    conversation, settings, state = run.conversation, run.settings, run.conversation.state
+    wire = context = state.compacted(items)
+
+    omitted: set[str] = set()
+    if any([item.image_bytes for item in context]):
+        # What the user names in this turn is sent, even if an earlier run of the cell lost it.
+        omitted = (state.omitted_images - own_images(run, items, context)) | refused_images
+        if extra := images.over_budget(context, omitted, settings.max_request_image_bytes):
+            run.announce(IMAGES_OMITTED)
+            omitted |= extra
+        wire = images.without_images(context, omitted)
+    if state.unreadable:
+        wire = [item for item in wire if item.digest not in state.unreadable]
+    if run.options.system:
+        # As an item, because xAI refuses `instructions` in a continued request.
+        wire = [message("system", run.options.system), *wire]
+
+    store = bool(conversation.note_stored) and settings.store
+    if store:
+        refused = state.too_large_to_store
+        store = continuation.may_store(
+            compaction.estimate_tokens(context, state.measured),
+            settings.max_stored_context_tokens,
+            refused=bool(refused and refused.begins(context)),
+        )
+    fields = {"model": run.options.model, "store": store, **run.options.fields}
+    fields["include"] = ["reasoning.encrypted_content"]
+    if settings.cache_retention != "none":
+        fields["prompt_cache_key"] = conversation.id
+    if conversation.client.on_payload:
+        fields, wire = _through_hook(run, fields, wire)
+    return Payload(fields, wire, context, omitted)
+
+
+def own_images(run: Run, items: Sequence[Item], context: Sequence[Item]) -> set[str]:
+    """The images that this turn, rather than its history, brings."""
+    first = len(context) - (len(items) - run.first_item)
+    return {name for name, index, _ in images.list_images(context) if index >= first}
+
+
+def _through_hook(
+    run: Run, fields: dict[str, Any], items: list[Item]
+) -> tuple[dict[str, Any], list[Item]]:
+    hook = run.conversation.client.on_payload
+    body = msgspec.json.decode(msgspec.json.encode(fields))
+    body["input"] = [item.content for item in items]
+    body = (hook and hook(body)) or body
+    if not isinstance(body, dict) or not isinstance(body.get("input"), list):
+        raise InputError("on_payload must return None, or a dict whose `input` is a list.")
+    ours = "type", "stream", "input", "previous_response_id"
+    changed = {name: value for name, value in body.items() if name not in ours}
+    changed["store"] = fields["store"] and body.get("store") is not False
+    return changed, [Item(content) for content in body["input"]]

@@ -1,0 +1,160 @@
+"""A prompt with its references resolved: the user's message, and the digests that key it."""
+
+from binascii import b2a_base64
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from hashlib import sha256
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from msgspec import Struct
+
+from ..errors import InputError
+from ..policy.items import Item
+from .digests import digest
+from .options import Options
+from .record import Sent
+
+if TYPE_CHECKING:
+    from .values import Image, Rendered
+
+MAX_PROMPT_CHARS = 4 * 2**20
+CODE_REQUEST = "\n\nAnswer with Python for one notebook cell, in a single fenced code block."
+
+
+class Value(NamedTuple):
+    """Something from the kernel that goes with a prompt."""
+
+    label: str
+    parts: Sequence["str | Image"]
+    digest: str
+    note: str
+
+    @classmethod
+    def of(cls, label: str, rendered: "Rendered") -> "Value":
+        note = f"{label[0].upper()}{label[1:]} {rendered.note}." if rendered.note else ""
+        try:
+            return cls(label, rendered.parts, parts_digest(rendered.parts), note)
+        except UnicodeError:
+            raise InputError(f"{label} holds broken Unicode. Re-encode it first.") from None
+
+
+Resolver = Callable[[str], Value | None]
+"""From a reference's expression to its value, or to None if it is to stay as text."""
+
+
+def resolver_for(namespace: Mapping[str, object]) -> Callable[[str], Value]:
+    """Each expression is evaluated once, however many times it is named."""
+    values: dict[str, Value] = {}
+
+    def resolve(expression: str) -> Value:
+        from .references import Reference, render_reference
+
+        if expression not in values:
+            rendered = render_reference(Reference(expression), namespace)
+            values[expression] = Value.of(f"`{expression}`", rendered)
+        return values[expression]
+
+    return resolve
+
+
+class Question(Struct, frozen=True):
+    prompt: str
+    options: Options
+    parts: Sequence["str | Image"]
+    values: Sequence[Value]
+
+    @property
+    def item(self) -> Item:
+        parts = [*self.parts, CODE_REQUEST] if self.options.code else self.parts
+        return Item({"role": "user", "content": content_of(parts)})
+
+    @property
+    def notes(self) -> list[str]:
+        return list(dict.fromkeys(value.note for value in self.values if value.note))
+
+    def sent(self, salt: str, history: str) -> Sent:
+        return Sent(
+            digest(salt, self.prompt),
+            digest(salt, history),
+            tuple(digest(salt, value.digest) for value in self.values),
+            {name: digest(salt, each) for name, each in self.options.written.items()},
+        )
+
+
+def make_question(
+    prompt: str,
+    options: Options,
+    resolve: Resolver | None = None,
+    context: Sequence[Value] = (),
+) -> Question:
+    """`context` goes before the prompt. Without `resolve`, references stay as text."""
+    check_prompt(prompt)
+    values = list(context)
+    parts = [part for value in context for part in (*value.parts, "\n\n")]
+    for piece in _pieces(prompt, resolve):
+        if isinstance(piece, str):
+            parts.append(piece)
+        else:
+            values.append(piece)
+            inline = all(isinstance(part, str) and "\n" not in part for part in piece.parts)
+            opening = f"\n<value of={piece.label}>\n"
+            parts += piece.parts if inline else (opening, *piece.parts, "\n</value>\n")
+    if sum(len(part) for part in parts if isinstance(part, str)) > MAX_PROMPT_CHARS:
+        raise InputError("With its references, the prompt is over 4 MiB of text. Send less.")
+    if all(isinstance(part, str) and not part.strip() for part in parts):
+        raise InputError("The prompt is blank once its references are filled in. Add a question.")
+    return Question(prompt, options, parts, values)
+
+
+def check_prompt(prompt: object) -> None:
+    if not isinstance(prompt, str):
+        raise InputError(f"A prompt must be text, not {type(prompt).__name__}. Pass a str.")
+    if len(prompt) > MAX_PROMPT_CHARS:
+        raise InputError("The prompt is over 4 MiB of text. Send less.")
+    if not prompt.strip():
+        raise InputError("The prompt is blank. Write a question.")
+    try:
+        prompt.encode()
+    except UnicodeError as error:
+        raise InputError(f"The prompt holds broken Unicode: {error}. Re-encode it.") from None
+
+
+def _pieces(prompt: str, resolve: Resolver | None) -> Iterable[str | Value]:
+    if resolve is None or "$`" not in prompt:
+        return [prompt]
+    from .references import split_references
+
+    return [
+        piece if isinstance(piece, str) else resolve(piece.expression) or f"$`{piece.expression}`"
+        for piece in split_references(prompt)
+    ]
+
+
+def with_placeholders(prompt: str) -> str:
+    """A saved prompt whose references are named but not evaluated."""
+    pieces = _pieces(prompt, lambda name: Value(f"[the value of `{name}`, not sent]", (), "", ""))
+    return "".join(piece if isinstance(piece, str) else piece.label for piece in pieces)
+
+
+def parts_digest(parts: Sequence["str | Image"]) -> str:
+    return digest(
+        [part if isinstance(part, str) else [sha256(part.data).hexdigest()] for part in parts]
+    )
+
+
+def content_of(parts: Sequence["str | Image"]) -> str | list[dict[str, Any]]:
+    """The wire form of a message or tool result: plain text, unless there is an image."""
+    content: list[dict[str, Any]] = []
+    run: list[str] = []
+    for part in parts:
+        if isinstance(part, str):
+            run.append(part)
+            continue
+        url = f"data:{part.mime};base64,{b2a_base64(part.data, newline=False).decode()}"
+        content += [*_text_part(run), {"type": "input_image", "image_url": url}]
+        run = []
+    return content + _text_part(run) if content else "".join(run)
+
+
+def _text_part(run: list[str]) -> list[dict[str, Any]]:
+    text = "".join(run)
+    return [{"type": "input_text", "text": text}] if text.strip() else []

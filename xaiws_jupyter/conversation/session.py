@@ -1,0 +1,149 @@
+"""The async core on its own: one conversation over one kept socket, with no IPython."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncGenerator, Mapping
+from typing import Any, Self
+
+from ..errors import InputError, LimitError
+from ..events import Answer, Emit, Event, Finished, TextDelta, ThinkingDelta
+from ..policy.items import Item
+from ..settings import Grok
+from .compactor import compact
+from .digests import nonce
+from .flags import MODEL_FLAGS, Flags, read_flags, suggest
+from .options import resolve_options
+from .question import make_question, resolver_for
+from .state import Client, Conversation, PayloadHook, ResponseHook, Run
+from .toolcalls import execute_here
+from .turn import Script, run_turn
+
+MAX_UNREAD_EVENTS = 4_096
+MAX_UNREAD_CHARS = 8 * 2**20
+
+
+class Session:
+    """A conversation with Grok. Keyword arguments are settings, such as `model` or `url`.
+
+    ```python
+    async with Session(effort="low") as session:
+        print((await session.ask("Name a prime.")).text)
+    ```
+
+    A session has no notebook, so it records nothing and is never stored at xAI.
+    """
+
+    def __init__(
+        self,
+        *,
+        api_key: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        on_payload: PayloadHook | None = None,
+        on_response: ResponseHook | None = None,
+        **settings: Any,
+    ) -> None:
+        for name in settings.keys() - Grok.declared():
+            raise InputError(f"`{name}` is not a setting. {suggest(name, Grok.declared())}")
+        for name, value in (headers or {}).items():
+            if not ((name + value).isascii() and (name + value).isprintable()):
+                raise InputError(f"The header {name!r} must be one line of ASCII.")
+        self.settings = Grok()
+        self.settings.given.update({k: v for k, v in settings.items() if v is not None})
+        client = Client(self.settings, api_key, dict(headers or {}), on_payload, on_response)
+        self._conversation = Conversation(client, nonce())
+        self._items: list[Item] = []
+        self.turns: list[tuple[str, Answer]] = []
+        """Each prompt with its answer."""
+
+    async def ask(
+        self,
+        prompt: str,
+        *,
+        values: Mapping[str, object] | None = None,
+        on_event: Emit = lambda event: None,
+        **flags: Any,
+    ) -> Answer:
+        """Ask, and add the turn to the history. References are looked up in `values` alone."""
+        self.settings.reread()
+        chosen = read_flags(flags, MODEL_FLAGS)
+        options = resolve_options(chosen, self.settings)
+        resolve = None if values is None or chosen.raw else resolver_for(values)
+        question = make_question(prompt, options, resolve)
+        async with self._conversation.turn():
+            run = Run(self._conversation, options, on_event)
+            script = Script("", question.sent("", ""))
+            outcome = await run_turn(run, question, script, lambda _: self._items, execute_here)
+            self._items += [item for segment in outcome.segments for item in segment]
+            self.turns.append((prompt, outcome.answer))
+        on_event(Finished(outcome.answer))
+        return outcome.answer
+
+    async def stream(self, prompt: str, **arguments: Any) -> AsyncGenerator[Event, None]:
+        """The events of `ask`, ending in `Finished`. Closing this early stops the request."""
+        backlog = _Backlog()
+        asking = asyncio.ensure_future(self.ask(prompt, on_event=backlog.add, **arguments))
+        asking.add_done_callback(lambda _: backlog.changed.set())
+        try:
+            while backlog or not asking.done():
+                if backlog:
+                    yield backlog.take()
+                else:
+                    backlog.changed.clear()
+                    await backlog.changed.wait()
+            asking.result()
+        finally:
+            asking.cancel()
+            await asyncio.gather(asking, return_exceptions=True)
+
+    async def compact(self) -> bool:
+        """Replace the older turns by a summary on the wire. False if there is only one turn."""
+        options = resolve_options(Flags(), self.settings)
+        async with self._conversation.turn():
+            run = Run(self._conversation, options, lambda event: None)
+            return await compact(run, self._items, force=True)
+
+    def reset(self) -> None:
+        self._items, self.turns = [], []
+
+    async def close(self) -> None:
+        """Close the socket. The history stays, and another `ask` reconnects."""
+        await self._conversation.channel.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+class _Backlog:
+    """Unread events. For a reader that falls far behind, neighbouring deltas are joined."""
+
+    def __init__(self) -> None:
+        self._runs: deque[tuple[Event, list[str]]] = deque()
+        self._chars = 0
+        self.changed = asyncio.Event()
+
+    def __bool__(self) -> bool:
+        return bool(self._runs)
+
+    def add(self, event: Event) -> None:
+        texts = [event.text] if isinstance(event, TextDelta | ThinkingDelta) else []
+        self._chars += sum(map(len, texts))
+        behind = len(self._runs) >= MAX_UNREAD_EVENTS // 2
+        if texts and behind and type(self._runs[-1][0]) is type(event):
+            self._runs[-1][1].extend(texts)
+        else:
+            self._runs.append((event, texts))
+        if len(self._runs) > MAX_UNREAD_EVENTS or self._chars > MAX_UNREAD_CHARS:
+            raise LimitError(
+                "The stream is 4,096 events or 8 MiB ahead of its reader. Read faster."
+            )
+        self.changed.set()
+
+    def take(self) -> Event:
+        event, texts = self._runs.popleft()
+        self._chars -= sum(map(len, texts))
+        if isinstance(event, TextDelta | ThinkingDelta):
+            return type(event)("".join(texts))
+        return event

@@ -1,0 +1,55 @@
+"""What this process has spent, and the cap on it."""
+
+import threading
+from dataclasses import dataclass, field
+
+from ..errors import LimitError
+from ..events import TICKS_PER_USD, Usage
+from ..policy.models import list_price_ticks
+
+
+class CapReached(LimitError):
+    """Grok.max_cost_usd is spent."""
+
+
+@dataclass(slots=True)
+class Line:
+    requests: int = 0
+    usage: Usage = field(default_factory=Usage)
+    cache_saved_ticks: int = 0
+    replays: int = 0
+    replay_saved_ticks: int = 0
+
+
+class Ledger:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self.lines: dict[tuple[str, str], Line] = {}
+        """By cell and model."""
+        self.spent_usd = 0.0
+
+    def spend(self, cell: str, model: str, usage: Usage) -> None:
+        listed = list_price_ticks(model, usage)
+        ticks = listed if usage.cost_ticks is None else usage.cost_ticks
+        with self._lock:
+            line = self.lines.setdefault((cell, model), Line())
+            line.requests += 1
+            line.usage += usage
+            line.cache_saved_ticks += list_price_ticks(model, usage, with_cache=False) - listed
+            self.spent_usd += ticks / TICKS_PER_USD
+
+    def replay(self, cell: str, model: str, usage: Usage) -> None:
+        with self._lock:
+            line = self.lines.setdefault((cell, model), Line())
+            line.replays += 1
+            line.replay_saved_ticks += usage.cost_ticks or 0
+
+    def check(self, cap_usd: float | None) -> None:
+        if cap_usd is not None and self.spent_usd >= cap_usd:
+            raise CapReached(
+                f"The spending cap of ${cap_usd:g} is reached: ${self.spent_usd:.4f} is spent, "
+                "so nothing more was sent.\nRaise Grok.max_cost_usd to go on."
+            )
+
+
+LEDGER = Ledger()

@@ -1,0 +1,122 @@
+"""What a conversation holds between requests, apart from its turns."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec import Struct
+
+from ..errors import LimitError
+from ..events import Emit, Notice, Usage
+from ..policy.compaction import Measured
+from ..policy.continuation import Position
+from ..policy.items import Item, Prefix, message
+from ..policy.recovery import Recoveries
+from ..settings import Grok
+from ..transport.channel import Channel
+from .options import Options
+from .throttle import Throttle
+
+MAX_WAITING = 64
+SUMMARY_HEADING = "A summary of the conversation so far, which replaces its earlier messages:\n\n"
+
+PayloadHook = Callable[[dict[str, Any]], dict[str, Any] | None]
+ResponseHook = Callable[[dict[str, Any]], object]
+
+
+@dataclass(frozen=True, slots=True)
+class Client:
+    """What all of one user's conversations share."""
+
+    settings: Grok
+    api_key: str | None = field(default=None, repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    on_payload: PayloadHook | None = None
+    on_response: ResponseHook | None = None
+    on_change: Callable[[], None] = lambda: None
+    """Called when a connection opens or closes."""
+
+
+class Compaction(Struct, frozen=True):
+    covers: Prefix
+    summary: str
+    made_from: int
+    """How many items the conversation had then."""
+
+
+class WireState(Struct, omit_defaults=True):
+    """How the history differs on the wire from the turns. It is kept in the journal.
+
+    Everything is tied to content, so that it lapses by itself when a cell above is edited.
+    """
+
+    checkpoint: Position | None = None
+    measured: Measured | None = None
+    compactions: list[Compaction] = []
+    omitted_images: set[str] = set()
+    unreadable: set[bytes] = set()
+    too_large_to_store: Prefix | None = None
+
+    def compaction_of(self, items: Sequence[Item]) -> Compaction | None:
+        latest_first = sorted(self.compactions, key=lambda each: -each.covers.count)
+        return next((each for each in latest_first if each.covers.begins(items)), None)
+
+    def compacted(self, items: list[Item]) -> list[Item]:
+        if found := self.compaction_of(items):
+            return [message("user", SUMMARY_HEADING + found.summary), *items[found.covers.count :]]
+        return items
+
+
+class Conversation:
+    def __init__(self, client: Client, id: str, state: WireState | None = None) -> None:
+        self.client, self.id, self.state = client, id, state or WireState()
+        self.channel = Channel(client.settings, client.on_change)
+        self.head: Position | None = None
+        self.recoveries = Recoveries()
+        self.note_stored: Callable[[str, str], bool] | None = None
+        """Takes a stored response's id and URL, and says whether it is new. Only a conversation
+        with a notebook's identity has this, and no other is ever stored."""
+        self._lock = asyncio.Lock()
+        self._queued = 0
+
+    @contextlib.asynccontextmanager
+    async def turn(self) -> AsyncIterator[None]:
+        """Turns run one at a time, in the order in which they were asked."""
+        if self._queued > MAX_WAITING:
+            raise LimitError(
+                f"{MAX_WAITING} requests are already waiting in this conversation. "
+                "Use `ask_each`, or more sessions, for parallel work."
+            )
+        self._queued += 1
+        try:
+            async with self._lock:
+                yield
+        finally:
+            self._queued -= 1
+
+
+@dataclass(slots=True)
+class Run:
+    """One turn in progress: where it reports, and what its requests have added up to."""
+
+    conversation: Conversation
+    options: Options
+    emit: Emit
+    cell: str = ""
+    throttle: Throttle | None = None
+    usage: Usage = field(default_factory=Usage)
+    notes: list[str] = field(default_factory=list)
+    first_item: int = 0
+    """How many items of history come before this turn."""
+
+    @property
+    def settings(self) -> Grok:
+        return self.conversation.client.settings
+
+    def announce(self, note: str) -> None:
+        """Show this now, and keep it with the answer."""
+        if note not in self.notes:
+            self.notes.append(note)
+            self.emit(Notice(note))

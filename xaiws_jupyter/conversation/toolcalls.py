@@ -1,0 +1,78 @@
+"""Runs the functions that the model called. A failure becomes the result, for the model to read."""
+
+import asyncio
+import inspect
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..errors import InputError
+from ..events import ToolCall
+from .normalise import describe_error
+
+if TYPE_CHECKING:
+    from .tools import Tool
+    from .values import Image
+
+
+class Result(NamedTuple):
+    parts: Sequence["str | Image"]
+    failed: bool = False
+    note: str = ""
+
+
+class _Failed(NamedTuple):
+    message: str
+
+
+Execute = Callable[[Mapping[str, "Tool"], Sequence[ToolCall]], Awaitable[list[Result]]]
+
+
+async def execute_here(tools: Mapping[str, "Tool"], calls: Sequence[ToolCall]) -> list[Result]:
+    return as_results(await settle(start_calls(tools, calls)))
+
+
+def start_calls(tools: Mapping[str, "Tool"], calls: Sequence[ToolCall]) -> list[object]:
+    """Plain functions run now, in order. Async ones are left to `settle`, to run together."""
+    from .tools import BadCall
+
+    outcomes: list[object] = []
+    for call in calls:
+        try:
+            if call.name not in tools:
+                raise BadCall(f"There is no tool {call.name!r}. The tools are {list(tools)}.")
+            outcomes.append(tools[call.name].bind(call.arguments)())
+        except BadCall as error:
+            outcomes.append(_Failed(str(error)))
+        except Exception as error:
+            outcomes.append(_Failed(describe_error(error)))
+    return outcomes
+
+
+async def settle(outcomes: Sequence[object]) -> list[object]:
+    async def one(outcome: object) -> object:
+        try:
+            return await outcome if inspect.isawaitable(outcome) else outcome
+        except Exception as error:
+            return _Failed(describe_error(error))
+
+    return await asyncio.gather(*map(one, outcomes))
+
+
+def as_results(outcomes: Sequence[object]) -> list[Result]:
+    return [_as_result(outcome) for outcome in outcomes]
+
+
+def _as_result(outcome: object) -> Result:
+    from .values import clip, render
+
+    if isinstance(outcome, _Failed):
+        return Result([f"Error: {clip(outcome.message, 8_000)[0]}"], failed=True)
+    try:
+        rendered = render(outcome)
+    except InputError as error:
+        return Result([f"Error: the result cannot be sent. {error}"], failed=True)
+    parts = [
+        part.encode(errors="replace").decode() if isinstance(part, str) else part
+        for part in rendered.parts
+    ]
+    return Result(parts if any(parts) else ["(empty)"], note=rendered.note)
