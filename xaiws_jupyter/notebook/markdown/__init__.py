@@ -17,7 +17,7 @@ from .text import clean_lines, escape, link, strip_controls
 
 __all__ = ["code_block", "code_of", "escape", "link", "safe_markdown", "strip_controls"]
 
-_MARKUP = re.compile(r"[<$\\`&\]\t\u2028\u2029]|!\[|@@|~~~")
+_MARKUP = re.compile(r"[<$\\`&\[\]\t\u2028\u2029]|@@|~~~")
 _DEEP_NESTING = re.compile(rf"\n[ >*+\-\d.)]{{{DEEPEST}}}")
 _PYTHON = {"", "python", "python3", "py", "py3", "ipython", "ipython3"}
 
@@ -53,7 +53,7 @@ def _rewrite(text: str) -> str:
             case Prose():
                 written.append(_write_prose(block, targets))
             case Code():
-                written.append(write_code(block, after_blank=not written or not written[-1]))
+                written.append(write_code(block, above=written[-1] if written else ""))
             case Definition():
                 written.append(block.prefix.rstrip())
             case str():

@@ -98,9 +98,9 @@ class _Splitter:
             rest = literal(rest[0]) + rest[1:]
         fence = _FENCE.match(rest)
         heading = _HEADING.match(rest)
-        no_text = not rest.strip(" ") or _RULE.match(rest)
+        no_text = not rest.strip(" ") or bool(_RULE.match(rest))
         if self._paragraph and not opened:
-            no_text = no_text or (depth == len(self._open) and _UNDERLINE.match(rest))
+            no_text |= depth == len(self._open) and bool(_UNDERLINE.match(rest))
             if not (fence or heading or no_text):
                 self._read_prose(self._paragraph, prefix, rest)
                 return

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 # TeX that makes links, styles the page (a style can load an image) or changes later formulas.
 UNSAFE_TEX = re.compile(
     r"""\\(?:href|url|style|class|cssId|data|bbox|unicode|mmlToken|enclose|fcolorbox|require
-        |[gex]?def|let|futurelet|global|csname|begingroup\w*|(?:eq)?ref|refeq|includegraphics
+        |[gex]?def|let|futurelet|global|csname|begingroup\w*|includegraphics|[bx]?cancel(?:to)?(?=\s*\[)
         |(?:re)?new(?:command|environment|tagform|columntype)|providecommand|Newextarrow
         |Declare\w+|definecolor|usetagform|mathtoolsset|setOptions|html[A-Z]\w*
         |(?:text|row|cell|column)?color(?:box)?(?!(?:\[\w+\])?\{[\w\#,.\ ]*\})
@@ -25,8 +25,9 @@ _LIVE = re.compile(r"<[A-Za-z/!?]|!\[|\]\(|&#|&(?:dollar|bsol|commat);|\\@|@@|~~
 _DEFINITION = re.compile(r"^[ >*+\-\d.):]*+\[(?:\\[\s\S]|[^\[\]\\])*+\]:", re.MULTILINE)
 # Inside a list or quote, JupyterLab finds maths between dollars and changes white space.
 _SPOILT_WHEN_NESTED = re.compile(r"[$\t\u2028\u2029]|^ +$", re.MULTILINE)
-_MARKUP_IN_SPAN = re.compile(r"[<>&\[\]`*_~|$\\@]|:(?=//)|(?<=www)\.", re.IGNORECASE)
+_MARKUP_IN_SPAN = re.compile(r"[<&\[\]`*_~|$\\@]|:(?=//)|(?<=www)\.", re.IGNORECASE)
 _MARKUP_IN_BLOCK = re.compile(r"[<&\[\]`~|$\\@\n\t\u2028\u2029]")
+_EMPTY_ITEM = re.compile(r"[ >*+\-\d.)]*[*+\-.)] *")
 _LANGUAGE = re.compile(r"[A-Za-z0-9_+#.-]{0,40}")
 _BACKTICKS = re.compile(r"`{3,}")
 
@@ -37,14 +38,16 @@ def code_block(text: str, language: str = "") -> str:
     return _block(code.split("\n") if code else [], language)
 
 
-def write_code(code: "Code", *, after_blank: bool) -> str:
-    """A block of the model's code, in its place in a list or quote."""
+def write_code(code: "Code", *, above: str) -> str:
+    """A block of the model's code, in its place in a list or quote, below what is `above`."""
     text = "\n".join(code.lines)
     if not code.fenced and not _could_be_live(text) and not re.search(r"[$`]|\]:", text):
         return "\n".join(code.source)
     if not code.indent:
-        return ("" if after_blank else "\n") + _block(code.lines, code.language)
-    if code.prefix != code.indent or _could_be_live(text) or _SPOILT_WHEN_NESTED.search(text):
+        return ("\n" if above else "") + _block(code.lines, code.language)
+    # Renderers disagree about the indentation of an item that starts with a fence.
+    starts_item = code.prefix != code.indent or _EMPTY_ITEM.fullmatch(above)
+    if starts_item or _could_be_live(text) or _SPOILT_WHEN_NESTED.search(text):
         return code.prefix + _html_block(code.lines)
     # Four columns in, a fence cannot be taken for one at the margin, which would run on past the
     # end of the list.

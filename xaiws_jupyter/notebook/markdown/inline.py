@@ -8,15 +8,15 @@ from html import unescape
 from .blocks import Definition
 from .code import UNSAFE_TEX, code_span
 from .maths import read_formula
-from .text import link, literal, quote_url
+from .text import escape, link, literal, quote_url
 
 _ENTITY = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
 _TOKEN = re.compile(
     rf"[$\\\[\]]|`+|<(?![ =])|!\[|{_ENTITY}|&#|@@+|~~~+|https?://[^\s<>`\\\[\]\"|]++"
 )
 _BACKTICKS = re.compile(r"`+")
-_AUTOLINK = re.compile(r"<(https?://[^\s<>]++)>|<[\w.+-]++@[\w.-]++>", re.ASCII)
-_MARKUP_IN_URL = re.compile(rf"[$`\\\[\]\"]|@@|~~~|&#|{_ENTITY}")
+_AUTOLINK = re.compile(r"<(?:(https?://[^\s<>]++)|([\w.+-]++@[\w.-]++))>")
+_MARKUP_IN_URL = re.compile(rf"\$|@@|~~~|&#|(?!&amp;){_ENTITY}")
 _DESTINATION = re.compile(
     r"""\(\s*+(<[^<>\n]*+>|(?:[^\s()\\]|\\\S|\((?:[^\s()]|\([^\s()]*+\))*+\))*+)
     (\s++(?:"[^"]*+"|'[^']*+'|\([^()]*+\)))?\s*+\)""",
@@ -26,7 +26,7 @@ _PLAIN_TITLE = re.compile(r' "[\w ,.:;?/\'-]*"')
 _REFERENCE = re.compile(r"\[([^\[\]]*+)\]")
 _SAFE_ADDRESS = re.compile(r"https?://|mailto:|[\w.% -]*+(?:[/?#]|$)", re.IGNORECASE)
 _ESCAPED = re.compile(rf"\\([!-/:-@\[-`{{-~])|{_ENTITY}")
-_PLAIN_BACKSLASH = re.compile(r"\\(?!begin|end)(?:[^\W_]|[ \n])")
+_PLAIN_BACKSLASH = re.compile(r"\\(?!begin|end|ref|eqref)(?:[^\W_]|[ \n])")
 _LONGEST_LABEL = 999
 _PRICE_SIGN = r"<span>\$</span>"
 
@@ -79,6 +79,9 @@ class _Rewriter:
             if written and piece[0] in "$`" and written[-1][-1] == piece[0]:
                 written.append("<span></span>")  # Two delimiters would read as one longer one.
             written.append(piece)
+        for index, _ in self._brackets:
+            # Renderers look for the end of a definition's label far below, even inside a fence.
+            written[index] = written[index].replace("[", literal("["))
         return "".join(written) + text[at:]
 
     def _read(self, token: str, start: int, end: int) -> tuple[str, int]:
@@ -160,14 +163,16 @@ class _Rewriter:
         autolink = _AUTOLINK.match(self._text, at)
         if not autolink:
             return "&lt;", at + 1
-        url = autolink[1]
-        return link(url, url) if url and _MARKUP_IN_URL.search(url) else autolink[0], autolink.end()
+        # With its angle brackets, an address could also be read as a tag with attributes.
+        url, mailbox = autolink.groups()
+        written = link(url, url) if url else f"[{escape(mailbox)}](mailto:{quote_url(mailbox)})"
+        return written, autolink.end()
 
     def _bare_url(self, url: str, at: int) -> tuple[str, int]:
         if not _MARKUP_IN_URL.search(url):
             return url, at + len(url)
         url = url.rstrip(".,;:!?)*_")
-        return link(url, url), at + len(url)
+        return escape(url) if self._brackets else link(url, url), at + len(url)
 
 
 def _fold(label: str) -> str:

@@ -28,12 +28,11 @@ _BRACES = re.compile(r"\\.|[{}]", re.DOTALL)
 _COMMENT = re.compile(r"(?<![\\\d])%.*")
 _INNER_DOLLARS = re.compile(r"\\.|\$([^$\\]++)\$|\$")
 _PIPE = re.compile(r"\\.|\|")
-_BLOCK_START = re.compile(r"\n\s*(?:[-+*=>#|:_~\n]|\d+[.)](?!\d))")
-# TeX ignores a space, which is enough to spoil a tag, image, link, fence or placeholder. The
-# last two gaps are for JupyterLab's pre-pass, which does not read `\\` as one escape.
-_GAPS = re.compile(
-    r"<(?=[^\s=\\])|!(?=\[)|\](?=[(:])|@(?=@)|~(?=~)|&(?=#|\w+;)|\\\\(?=[{}$()\]a-z])"
-)
+_BLOCK_START = re.compile(r"\n\s*(?:[-+*=>#|:_~\[\n]|\d+[.)](?!\d))")
+# TeX ignores a space, which is enough to spoil a tag, image, link, fence or placeholder.
+_GAPS = re.compile(r"<(?=[A-Za-z/!?])|!(?=\[)|\](?=[(:])|@(?=@)|~(?=~)|&(?=#|\w+;)")
+# JupyterLab's pre-pass does not read `\\` as one escape, so that too needs a space after it.
+_ROW_END = re.compile(r"(\\\\[\s\[*])|\\\\")
 
 
 def closer_of(opener: str) -> str:
@@ -97,10 +96,10 @@ def _defuse(body: str, in_table: bool) -> str:
         body = _INNER_DOLLARS.sub(_inner_dollar, body)
     if in_table:
         body = _PIPE.sub(lambda m: {"|": r"\vert ", r"\|": r"\Vert "}.get(m[0], m[0]), body)
+    body = _ROW_END.sub(lambda found: found[1] or found[0] + " ", _GAPS.sub(r"\g<0> ", body))
     # JupyterLab puts a formula back unquoted, even into the address of a link that ran into it.
-    body = _GAPS.sub(r"\g<0> ", body).replace('"', "”")
-    # None of these may touch the closing delimiter.
-    return body + " {}" if body.endswith(("\\", "$", "<")) else body
+    body = body.replace('"', "”")
+    return body + " {}" if body.endswith(("\\", "$")) else body  # Keep the delimiter whole.
 
 
 def _inner_dollar(found: re.Match[str]) -> str:

@@ -6,14 +6,14 @@ from urllib.parse import quote
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _LINE_BREAKS = re.compile(r"[\n\t\u2028\u2029]+")
 _MEANINGFUL = re.compile(
-    r"""[<>\[\]`*~|$\\@]
+    r"""[<>\[\]`*~|$\\] | @(?![a-z])
     | &(?=[#\w]+;|\#)
     | (?<![^\W_])_ | _(?![^\W_])    # an underscore inside a word is harmless
-    | :(?=//) | (?<=www)\.          # would start a link
     | ^[-+=#:(] | [!#]$             # would join what stands before or after
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_BARE_LINK = re.compile(r":(?=//)|(?<=www)\.|@", re.IGNORECASE)
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 _NAMED = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 _WEB = re.compile(r"https?://[^\s/]", re.IGNORECASE)
@@ -41,8 +41,11 @@ def literal(char: str) -> str:
 def escape(text: str) -> str:
     """One line of Markdown that shows this text, also between HTML tags and in a link's label."""
     line = _LINE_BREAKS.sub(" ", clean_lines(text)).strip(" ")
-    line = _MEANINGFUL.sub(lambda found: literal(found[0]), line)
-    return _LIST_NUMBER.sub(lambda found: found[1] + literal(found[2]), line)
+    shown = _MEANINGFUL.sub(lambda found: literal(found[0]), line)
+    if shown != line:
+        # A renderer that made a link of a bare address would show the entities in it.
+        shown = _BARE_LINK.sub(lambda found: literal(found[0]), shown)
+    return _LIST_NUMBER.sub(lambda found: found[1] + literal(found[2]), shown)
 
 
 def link(label: str, url: str) -> str:
