@@ -1,0 +1,86 @@
+import type { JupyterFrontEndPlugin } from "@jupyterlab/application";
+import { ICommandPalette, ISessionContextDialogs } from "@jupyterlab/apputils";
+import {
+  EditorExtensionRegistry,
+  IEditorExtensionRegistry,
+  IEditorLanguageRegistry,
+} from "@jupyterlab/codemirror";
+import { INotebookTracker, type NotebookPanel } from "@jupyterlab/notebook";
+import { IStatusBar } from "@jupyterlab/statusbar";
+import { Signal } from "@lumino/signaling";
+import { h } from "../dom";
+import { addCommands, COMMANDS, RERUN_STALE } from "./commands";
+import { promptHighlighting } from "./highlight";
+import css from "./lab.css";
+import { markCells } from "./marks";
+import { GrokNotebook } from "./notebook";
+import { StatusItem } from "./status";
+
+const notebooks: JupyterFrontEndPlugin<void> = {
+  id: "xaiws-jupyter:plugin",
+  description: "Sends the live cell order to the kernel, and adds marks, commands and a status.",
+  autoStart: true,
+  requires: [INotebookTracker],
+  optional: [ICommandPalette, IStatusBar, ISessionContextDialogs],
+  activate(
+    app,
+    tracker: INotebookTracker,
+    palette: ICommandPalette | null,
+    statusBar: IStatusBar | null,
+    dialogs: ISessionContextDialogs | null,
+  ) {
+    document.head.append(h("style", {}, css));
+    const refreshButtons = addCommands(app, tracker, dialogs ?? undefined);
+    for (const command of Object.keys(COMMANDS)) palette?.addItem({ command, category: "Grok" });
+
+    const item = new StatusItem();
+    const refreshed = new Signal<StatusItem, void>(item);
+    const inFront = () => {
+      const panel = tracker.currentWidget;
+      const notebook = panel && panel === app.shell.currentWidget && GrokNotebook.of(panel);
+      return notebook && notebook.inUse ? notebook : undefined;
+    };
+    statusBar?.registerStatusItem("xaiws-jupyter:status", {
+      item,
+      align: "left",
+      rank: 10,
+      isActive: () => !!inFront(),
+      activeStateChanged: refreshed,
+    });
+
+    const refresh = () => {
+      refreshButtons();
+      const notebook = inFront();
+      if (notebook) item.describe(notebook);
+      refreshed.emit();
+    };
+    const adopt = (panel: NotebookPanel) => {
+      markCells(panel, () => void app.commands.execute(RERUN_STALE));
+      GrokNotebook.of(panel).reviewed.connect(refresh, panel);
+    };
+    tracker.forEach(adopt);
+    tracker.widgetAdded.connect((_, panel) => adopt(panel));
+    tracker.currentChanged.connect(refresh);
+    tracker.activeCellChanged.connect(refreshButtons);
+    app.shell.currentChanged?.connect(refresh);
+  },
+};
+
+const highlighting: JupyterFrontEndPlugin<void> = {
+  id: "xaiws-jupyter:highlighting",
+  description: "Highlights %%grok cells as Markdown.",
+  autoStart: true,
+  requires: [IEditorExtensionRegistry, IEditorLanguageRegistry],
+  activate(_app, extensions: IEditorExtensionRegistry, languages: IEditorLanguageRegistry) {
+    const extension = promptHighlighting(languages);
+    extensions.addExtension({
+      name: "xaiws-jupyter:highlighting",
+      factory: ({ model }) =>
+        "type" in model && model.type === "code"
+          ? EditorExtensionRegistry.createImmutableExtension(extension)
+          : null,
+    });
+  },
+};
+
+export default [notebooks, highlighting];

@@ -1,0 +1,103 @@
+import { PageConfig } from "@jupyterlab/coreutils";
+import type { NotebookPanel } from "@jupyterlab/notebook";
+import type { Kernel, KernelMessage } from "@jupyterlab/services";
+import { type JSONObject, UUID } from "@lumino/coreutils";
+import { Signal } from "@lumino/signaling";
+import type { Order, Outline } from "./outline";
+
+export interface KernelStatus {
+  model: string;
+  connection: "closed" | "open" | "http";
+  storing: boolean;
+  mode: string;
+  spent_usd: number;
+  cell?: string;
+  replayed?: boolean;
+}
+
+/** Tells a notebook's kernel where each cell stands, and hears its status in return. */
+export class KernelLink {
+  readonly changed = new Signal<this, void>(this);
+  /** Cells whose next run must not replay. */
+  readonly fresh = new Set<string>();
+  readonly replayed = new Set<string>();
+  /** The latest unfinished request of each cell. */
+  readonly running = new Map<string, unknown>();
+  status?: KernelStatus;
+  #context: NotebookPanel["context"];
+  #outline: Outline;
+  #client = "";
+  #sentOrder?: Order;
+
+  constructor(context: NotebookPanel["context"], outline: Outline) {
+    this.#context = context;
+    this.#outline = outline;
+    const { sessionContext } = context;
+    this.#attach(sessionContext.session?.kernel);
+    sessionContext.kernelChanged.connect((_, { newValue }) => this.#attach(newValue));
+    sessionContext.statusChanged.connect((_, status) => {
+      if (/restarting|dead/.test(status)) this.#startOver();
+    });
+  }
+
+  #startOver(): void {
+    this.#client = UUID.uuid4();
+    this.#sentOrder = this.status = undefined;
+    this.changed.emit();
+  }
+
+  #attach(kernel?: Kernel.IKernelConnection | null): void {
+    this.#startOver();
+    if (!kernel) return;
+    kernel.registerCommTarget("xaiws", (comm, opening) => {
+      comm.onMsg = (message) => this.#hear(message);
+      this.#hear(opening);
+    });
+    // JupyterLab's cell executor takes no extra metadata, so the request itself is wrapped.
+    const execute = kernel.requestExecute.bind(kernel);
+    kernel.requestExecute = (content, disposeOnDone, metadata) => {
+      const id = metadata?.cellId;
+      if (typeof id !== "string" || !this.#outline.usesUs) {
+        return execute(content, disposeOnDone, metadata);
+      }
+      const xaiws = this.#describe(id, content.code);
+      const future = execute(content, disposeOnDone, { ...metadata, xaiws });
+      this.replayed.delete(id);
+      this.running.set(id, future);
+      const finish = () => {
+        if (this.running.get(id) === future) this.running.delete(id);
+        this.changed.emit();
+      };
+      future.done.then(finish, finish);
+      return future;
+    };
+  }
+
+  #describe(id: string, code: string): JSONObject {
+    const { order, model } = this.#outline;
+    const request: JSONObject = {
+      root: PageConfig.getOption("serverRoot"),
+      path: this.#context.localPath,
+      client: this.#client,
+    };
+    // A request that the kernel aborts is never read, so cells that may ask always carry the order.
+    if (order !== this.#sentOrder || /grok|xaiws|ask|Chat/.test(code)) request.cells = order;
+    this.#sentOrder = order;
+    if (/--cells|cells\s*=/.test(code)) {
+      const at = order.findIndex(([other]) => other === id);
+      const above = [...model.cells].slice(0, Math.max(at, 0));
+      request.markdown = Object.fromEntries(
+        above.filter(({ type }) => type === "markdown").map((c) => [c.id, c.sharedModel.source]),
+      );
+    }
+    if (this.fresh.delete(id)) request.fresh = true;
+    return request;
+  }
+
+  #hear(message: KernelMessage.ICommMsgMsg | KernelMessage.ICommOpenMsg): void {
+    this.status = message.content.data as unknown as KernelStatus;
+    const { cell, replayed } = this.status;
+    if (cell && replayed) this.replayed.add(cell);
+    this.changed.emit();
+  }
+}

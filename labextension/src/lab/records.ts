@@ -1,0 +1,55 @@
+/** What the records in a notebook's outputs say: its cost, and which answers are stale. */
+
+import { crc32, type SourceFacts } from "./source";
+
+interface RecordedTurn {
+  session: string;
+  link: string;
+  after: number;
+}
+
+export interface CellRecord {
+  stamp: unknown;
+  ticks: number;
+  turns: RecordedTurn[];
+}
+
+export type Staleness = "edited" | "history";
+
+/** The record in an output's metadata, which anyone may have written. */
+export function readRecord(value: unknown): CellRecord | undefined {
+  const { format, stamp, cost, turns } = (value ?? {}) as Record<string, unknown>;
+  if (format !== 1) return undefined;
+  return {
+    stamp,
+    ticks: typeof cost === "number" && cost > 0 ? cost : 0,
+    turns: (Array.isArray(turns) ? turns : []).filter(
+      (turn) => typeof turn?.session === "string" && typeof turn.link === "string",
+    ),
+  };
+}
+
+export function findStale(
+  cells: { id: string; source: SourceFacts; records: CellRecord[] }[],
+): Map<string, Staleness> {
+  const stale = new Map<string, Staleness>();
+  const sessions = new Map<string, { crc: number; stale: boolean }>();
+  for (const { id, source, records } of cells) {
+    for (const name of source.resets) {
+      if (name === null) sessions.clear();
+      else sessions.delete(name);
+    }
+    const grok = source.kind === "grok";
+    for (const { stamp, turns } of records) {
+      if (grok && stamp !== source.stamp) stale.set(id, "edited");
+      for (const { session, link, after } of turns) {
+        const above = sessions.get(session) ?? { crc: 0, stale: false };
+        if (grok && !stale.has(id) && (above.stale || after !== above.crc)) {
+          stale.set(id, "history");
+        }
+        sessions.set(session, { crc: crc32(link, above.crc), stale: above.stale || stale.has(id) });
+      }
+    }
+  }
+  return stale;
+}
