@@ -1,1 +1,72 @@
-"""Grok in Jupyter."""
+"""Grok in Jupyter: the notebook is the conversation, and its own recording."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from .errors import (
+    CredentialError,
+    InputError,
+    LimitError,
+    LoopDetected,
+    ProtocolError,
+    ReplayMiss,
+    RequestFailed,
+    RowsFailed,
+    SchemaMismatch,
+    SettingsError,
+    Stopped,
+    XaiwsError,
+)
+
+if TYPE_CHECKING:
+    from .conversation.session import Session
+    from .conversation.values import register_renderer
+    from .notebook.api import ask, ask_each
+    from .notebook.chat_widget import Chat
+    from .settings import Grok
+
+__all__ = [
+    "Chat",
+    "CredentialError",
+    "Grok",
+    "InputError",
+    "LimitError",
+    "LoopDetected",
+    "ProtocolError",
+    "ReplayMiss",
+    "RequestFailed",
+    "RowsFailed",
+    "SchemaMismatch",
+    "Session",
+    "SettingsError",
+    "Stopped",
+    "XaiwsError",
+    "ask",
+    "ask_each",
+    "register_renderer",
+]
+
+# Each is imported on first use, so that `Session` needs no IPython and loading stays quick.
+_HOMES = {
+    "Chat": ".notebook.chat_widget",
+    "Grok": ".settings",
+    "Session": ".conversation.session",
+    "ask": ".notebook.api",
+    "ask_each": ".notebook.api",
+    "register_renderer": ".conversation.values",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_HOMES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def load_ipython_extension(shell: Any) -> None:
+    import_module(".notebook.magics", __name__).load(shell)

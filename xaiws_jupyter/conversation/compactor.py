@@ -69,7 +69,7 @@ async def _summarise(run: Run, summary: str, transcript: str) -> str:
                 reply = None
             if not (reply and reply.text.strip()):
                 raise RequestFailed(
-                    f"Compaction failed: the model wrote no usable summary.\n{ADVICE[Kind.TOO_LONG]}",
+                    f"Compaction failed: the model wrote no summary.\n{ADVICE[Kind.TOO_LONG]}",
                     Kind.UNKNOWN,
                 )
             summary, done = reply.text, done + len(piece)

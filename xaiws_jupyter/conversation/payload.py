@@ -28,7 +28,7 @@ def build_payload(run: Run, items: list[Item], refused_images: Set[str] = frozen
     wire = context = state.compacted(items)
 
     omitted: set[str] = set()
-    if any([item.image_bytes for item in context]):
+    if any(item.image_bytes for item in context):
         # What the user names in this turn is sent, even if an earlier run of the cell lost it.
         omitted = (state.omitted_images - own_images(run, items, context)) | refused_images
         if extra := images.over_budget(context, omitted, settings.max_request_image_bytes):

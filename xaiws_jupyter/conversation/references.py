@@ -98,12 +98,12 @@ def render_reference(reference: Reference, namespace: Mapping[str, object]) -> R
     """Evaluates a reference and renders its value. Any failure names the reference."""
     source = re.sub(r"[\r\n]+", " ", reference.expression.strip())
     try:
-        return render(_evaluate(source, namespace))
+        return render(evaluate(source, namespace))
     except InputError as error:
         raise InputError(f"$`{source}` cannot be sent. {error}") from None
 
 
-def _evaluate(source: str, namespace: Mapping[str, object]) -> object:
+def evaluate(source: str, namespace: Mapping[str, object]) -> object:
     import keyword
     import unicodedata
 

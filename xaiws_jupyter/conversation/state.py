@@ -74,6 +74,8 @@ class Conversation:
         self.client, self.id, self.state = client, id, state or WireState()
         self.channel = Channel(client.settings, client.on_change)
         self.head: Position | None = None
+        self.storage_paused = False
+        """The last request was too large to store."""
         self.recoveries = Recoveries()
         self.note_stored: Callable[[str, str], bool] | None = None
         """Takes a stored response's id and URL, and says whether it is new. Only a conversation

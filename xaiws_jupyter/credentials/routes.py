@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 from ..errors import CredentialError, SettingsError
 from ..settings import Grok, kinds, places
-from ..settings.sources import TRAITLETS
 from . import origins
 from .saved import clean_key, saved_keys
 from .tls import tls_context
@@ -74,7 +73,7 @@ def _may_receive_environment_key(url: str, settings: Grok) -> bool:
 
     at_start = psutil.Process().environ()
     source = settings.source_of("url")
-    set_inside = source == TRAITLETS or (
+    set_inside = "url" in settings.in_notebook or (
         source == "XAIWS_URL" and at_start.get(source) != os.environ[source]
     )
     return not set_inside or at_start.get("XAI_API_KEY") != os.environ["XAI_API_KEY"]

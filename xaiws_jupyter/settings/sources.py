@@ -29,8 +29,14 @@ class Layered(Configurable):
     def __init__(self, **kwargs: Any) -> None:
         self.given: dict[str, object] = {}
         self.defaults: dict[str, object] = {}
+        self.preset: set[str] = set()
+        """The names in `given` that came from IPython's own files, and not from the notebook."""
         self.files: tuple[tuple[Path, dict[str, object]], ...] = ()
         super().__init__(**kwargs)
+
+    @property
+    def in_notebook(self) -> set[str]:
+        return self.given.keys() - self.preset
 
     def reread(self) -> None:
         """Pick up edits of the global files. Callers do this once before each turn."""
@@ -88,6 +94,7 @@ class Setting(TraitType[T, object]):
         self.field = name
 
     def set(self, obj: Any, value: object) -> None:
+        obj.preset.discard(self.field)
         if value is None:
             obj.given.pop(self.field, None)
         else:

@@ -189,10 +189,11 @@ class Socket:
             self._tasks.add(ping)
             ping.add_done_callback(self._tasks.discard)
         elif verdict is Verdict.SILENT:
-            return self.close(f"the server was silent for {since.heard:.0f} s, even to a ping")
+            self.close(f"the server was silent for {since.heard:.0f} s, even to a ping")
         elif verdict is not Verdict.WAIT:
-            return self.close(f"the socket was {verdict.value}")
-        self._timer = self._loop.call_later(wait_s, self._check)
+            self.close(f"the socket was {verdict.value}")
+        if not self.closed:
+            self._timer = self._loop.call_later(wait_s, self._check)
 
     async def _ping(self) -> None:
         with contextlib.suppress(ConnectionClosed):

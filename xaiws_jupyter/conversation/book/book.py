@@ -9,8 +9,8 @@ from pathlib import Path
 
 import msgspec
 
-from ...events import Emit
-from ...policy.items import Item, message
+from ...events import Emit, Requested
+from ...policy.items import Item, message, parts_of
 from ..compactor import compact
 from ..digests import digest, nonce, stamp_of
 from ..flags import Flags
@@ -59,6 +59,10 @@ class Book:
             files.write_entries()
             return Take(files, cell, stamp_of(execution.source))
 
+    def take_outside_cells(self) -> Take:
+        """For calls that belong to no cell, as in a script or a widget's callback."""
+        return Take(self.files, self.files.timeline.outside(time.time()), 0)
+
     def history(self, take: Take, session: str | None) -> Turns:
         with self.lock:
             return [] if session is None else self.files.timeline.history(take.cell, session)
@@ -99,6 +103,7 @@ class Book:
     async def compact(self, take: Take, session: str, options: Options, emit: Emit) -> None:
         async with self._conversation(session) as conversation:
             run = Run(conversation, options, emit, take.cell)
+            emit(Requested(options.model))
             items = self.items(run, session, self.history(take, session))
             found = conversation.state.compaction_of(items)
             if not (found and found.made_from == len(items)):  # As in an earlier Run All.
@@ -134,6 +139,20 @@ class Book:
             prompt = with_placeholders(prompt)
         user = message("user", prompt or "[This prompt was made by code, and was not kept.]")
         return list(chain(*rebuild(user, recording)))
+
+    def answer_of(self, link: str) -> str:
+        """The text that a turn ended with."""
+        with self.lock:
+            if recording := self.files.library.by_link(link):
+                return recording.calls[-1].text
+            last = [item for item in self._journalled(link) if item.kind == "assistant"][-1:]
+            return "".join(part.get("text", "") for each in last for part in parts_of(each.content))
+
+    def stores(self, session: str) -> bool:
+        """Whether xAI is asked to store this conversation."""
+        known = self.conversations.get(session)
+        allowed = self.client.settings.store and self.files.path and not self.files.replaying
+        return bool(allowed) and not (known and known.storage_paused)
 
     def prompt_of(self, cell: str, link: str) -> str | None:
         saved = self.files.timeline.saved.cells

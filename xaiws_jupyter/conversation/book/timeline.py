@@ -11,6 +11,8 @@ from .cells import CODE, GROK, Step, read_grok_cell
 from .journal import Entry
 from .saved import SavedNotebook, unnamed_id
 
+OUTSIDE = "outside"
+
 
 class LiveCell(Struct, frozen=True, array_like=True):
     id: str
@@ -81,9 +83,16 @@ class Timeline:
         self._clear(cell, now, stamp, bool(read_grok_cell(execution.source)))
         return cell
 
+    def outside(self, now: float) -> str:
+        """The owner of turns that no cell made. It is above no cell, and sees the turns of all."""
+        self.entries[OUTSIDE] = Entry(self.kernel, now, now, 0, False, ())
+        return OUTSIDE
+
     def set_steps(self, cell: str, steps: Sequence[Step], now: float) -> None:
         entry = replace(self.entries[cell], steps=tuple(steps), written=now)
-        self.entries[cell] = self.unwritten[cell] = entry
+        self.entries[cell] = entry
+        if cell != OUTSIDE:
+            self.unwritten[cell] = entry
 
     def forget(self) -> None:
         self.entries = {
@@ -104,6 +113,7 @@ class Timeline:
             (entry.born, cell)
             for cell, entry in self.entries.items()
             if cell not in cells
+            and cell != OUTSIDE
             and entry.written > self.saved.saved_at
             and (entry.kernel == self.kernel or entry.kernel in vouched)
         ]

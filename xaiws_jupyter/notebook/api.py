@@ -1,0 +1,51 @@
+"""`ask` and `ask_each`. In a notebook they record and replay as a `%%grok` cell does."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from ..conversation.flags import read_flags
+from ..errors import InputError
+from .authored import resolver_at
+from .calls import Call
+from .runner import Runner
+from .workspace import current_workspace
+
+
+def ask(prompt: str, **flags: Any) -> Any:
+    """Ask one question, and return the answer's text, or the object that fits `schema`.
+
+    The flags are those of `%%grok`: `ask("...", model="grok-4.3", tools=[look_up], web=True)`.
+    The call neither reads nor joins a history unless `session` names one. The cells' own is
+    `"default"`.
+    """
+    workspace, chosen = current_workspace(), read_flags(flags)
+    call = Call(workspace, chosen, chosen.session)
+    question = call.question(prompt, resolver_at(workspace, sys._getframe(1)))
+    if chosen.dry_run:
+        from .dry_run import describe_request
+
+        return print(describe_request(call, question))
+    plan, outcome = call.answer(question, Runner(call.view()))
+    call.hold(plan, outcome)
+    call.offer_code(outcome.answer)
+    return call.value_of(outcome.answer)
+
+
+def ask_each(
+    prompts: Iterable[str], *, on_error: Literal["raise", "skip"] = "raise", **flags: Any
+) -> Any:
+    """Ask many questions at once. A Series gives a Series with its index, anything else a list.
+
+    If rows fail, the others still finish, and `RowsFailed` holds them. With `on_error="skip"`, a
+    failed row is None instead. Running the cell again asks only for what is missing. With
+    `session`, the rows are turns of that conversation, and are asked one after another.
+    """
+    from .rows import ask_rows
+
+    if on_error not in ("raise", "skip"):
+        raise InputError(f'`on_error` must be "raise" or "skip", not {on_error!r}.')
+    workspace, chosen = current_workspace(), read_flags(flags)
+    call = Call(workspace, chosen, chosen.session)
+    resolve = resolver_at(workspace, sys._getframe(1))
+    return ask_rows(call, prompts, resolve, skip=on_error == "skip")

@@ -1,0 +1,48 @@
+"""Runs tools on the calling thread. An async one is awaited on the kernel's own loop."""
+
+import asyncio
+import inspect
+import sys
+import threading
+from collections.abc import Coroutine, Mapping, Sequence
+from typing import Any, TypeVar
+
+from ..conversation.toolcalls import Result, as_results, settle, start_calls
+from ..conversation.tools import Tool
+from ..events import ToolCall
+
+T = TypeVar("T")
+
+
+def run_tools(tools: Mapping[str, Tool], calls: Sequence[ToolCall]) -> list[Result]:
+    outcomes = start_calls(tools, calls)
+    if any(map(inspect.isawaitable, outcomes)):
+        outcomes = _complete(settle(outcomes))
+    return as_results(outcomes)
+
+
+def _complete(coroutine: Coroutine[Any, Any, T]) -> T:
+    loop = _users_loop()
+    if loop is None:
+        return asyncio.run(coroutine)
+    task = loop.create_task(coroutine)
+    try:
+        return loop.run_until_complete(task)
+    finally:
+        task.cancel()
+
+
+def _users_loop() -> asyncio.AbstractEventLoop | None:
+    """The loop that top-level `await` uses, to which the user's clients belong."""
+    try:
+        loop = asyncio.get_running_loop()
+    except RuntimeError:
+        helpers = sys.modules.get("IPython.core.async_helpers")
+        on_main = threading.current_thread() is threading.main_thread()
+        return helpers.get_asyncio_loop() if helpers and on_main else None
+    if sys.version_info >= (3, 14):
+        from nest_asyncio2 import apply
+    else:
+        from nest_asyncio import apply
+    apply(loop)
+    return loop

@@ -1,0 +1,93 @@
+"""One call, the same whether a magic or `ask` made it."""
+
+import contextlib
+import threading
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from ..conversation.book.take import Plan
+from ..conversation.flags import Flags
+from ..conversation.options import resolve_options
+from ..conversation.question import Question, Resolver, Value, make_question
+from ..conversation.turn import Outcome
+from ..errors import InputError
+from ..events import Answer
+from .markdown import code_of, strip_controls
+from .runner import Runner
+from .views import View, live_view
+from .workspace import Workspace
+
+_waiting = threading.local()
+
+
+class Answered(NamedTuple):
+    plan: Plan
+    outcome: Outcome
+
+
+class Call:
+    """Everything that can be refused is checked on creation, before anything is sent."""
+
+    def __init__(self, workspace: Workspace, flags: Flags, session: str | None) -> None:
+        workspace.refresh()
+        self.workspace, self.run, self.session = workspace, workspace.run, session
+        lab = self.run.request.lab
+        self.flags = replace(flags, fresh=True) if lab and lab.fresh else flags
+        settings = workspace.settings
+        self.options = resolve_options(flags, settings, settings.in_notebook)
+        self.context: Sequence[Value] = ()
+        if flags.cells:
+            from .cells_above import cells_above
+
+            self.context = cells_above(workspace, self.run, flags.cells)
+
+    def question(self, prompt: str, resolve: Resolver | None) -> Question:
+        return make_question(
+            prompt, self.options, None if self.flags.raw else resolve, self.context
+        )
+
+    def plan(self, question: Question) -> Plan:
+        book, take = self.workspace.book, self.run.take
+        return book.plan(take, question, self.session, self.flags, book.history(take, self.session))
+
+    def answer(self, question: Question, runner: Runner) -> Answered:
+        plan, book = self.plan(question), self.workspace.book
+        with self.waiting():
+            return Answered(
+                plan, runner.wait(book.answer(self.run.take, plan, runner.emit, runner.execute))
+            )
+
+    @contextlib.contextmanager
+    def waiting(self) -> Iterator[None]:
+        """A tool may make calls of its own, but not in the conversation that is waiting for it."""
+        outer: tuple[str | None, ...] = getattr(_waiting, "sessions", ())
+        if self.session is not None and self.session in outer:
+            raise InputError(
+                "A tool cannot ask in the conversation that called it. Omit `session`."
+            )
+        _waiting.sessions = (*outer, self.session)
+        try:
+            yield
+        finally:
+            _waiting.sessions = outer
+
+    def view(self) -> View:
+        return View() if getattr(_waiting, "sessions", ()) else live_view(self.workspace, self.run)
+
+    def value_of(self, answer: Answer) -> Any:
+        return code_of(answer.text) if self.flags.code else answer.value
+
+    def offer_code(self, answer: Answer) -> None:
+        """Put the code in a new cell, which is not run. A replay inserts nothing."""
+        wanted = self.flags.code and self.run.on_stage and not answer.replayed
+        if wanted and self.workspace.shell and (code := code_of(answer.text).strip("\n")):
+            self.workspace.shell.set_next_input(code)
+
+    def hold(self, plan: Plan, outcome: Outcome) -> None:
+        """Keep an answer that no output shows. Its notes have no other place than stderr."""
+        with self.workspace.book.lock:
+            self.run.take.hold(plan, outcome)
+        for note in outcome.answer.notes:
+            self.run.tell(strip_controls(note))

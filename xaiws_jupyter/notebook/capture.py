@@ -1,0 +1,90 @@
+"""Keeps each cell's outputs in the kernel, since during Run All the saved file has none."""
+
+import threading
+from dataclasses import dataclass, field
+from typing import Any
+
+MAX_CELL_CHARS = 8 * 2**20
+MAX_TOTAL_CHARS = 32 * 2**20
+KEPT_TYPES = "text/plain", "image/png", "image/jpeg"
+_OUTPUTS = "stream", "display_data", "execute_result", "error"
+
+Output = dict[str, Any]
+"""An output as a notebook file holds it."""
+
+
+@dataclass(slots=True)
+class CapturedCell:
+    source: str
+    outputs: list[Output] | None = field(default_factory=list)
+    """None once they have been dropped to make room."""
+    displays: dict[str, Output] = field(default_factory=dict)
+    chars: int = 0
+    truncated: bool = False
+
+
+class Capture:
+    """IPython has no hook for streams, so this listens where the kernel's messages leave."""
+
+    def __init__(self) -> None:
+        self.cells: dict[str, CapturedCell] = {}
+        self._request, self._running = "", CapturedCell("")
+        self._chars = 0
+        self._lock = threading.RLock()
+
+    def listen(self, session: Any) -> None:
+        send = session.send
+
+        def send_and_keep(*arguments: Any, **named: Any) -> Any:
+            message = send(*arguments, **named)
+            if message and (message.get("parent_header") or {}).get("msg_id") == self._request:
+                with self._lock:
+                    self._keep(message["header"]["msg_type"], message["content"])
+            return message
+
+        session.send = send_and_keep
+
+    def begin(self, cell: str, source: str, request: str) -> CapturedCell:
+        with self._lock:
+            if before := self.cells.pop(cell, None):
+                self._chars -= before.chars
+            for oldest in self.cells.values() if self._chars > MAX_TOTAL_CHARS else ():
+                self._clear(oldest)
+                oldest.outputs = None
+                if self._chars <= MAX_TOTAL_CHARS // 2:
+                    break
+            self._request, self._running = request, CapturedCell(source)
+            self.cells[cell] = self._running
+            return self._running
+
+    def _keep(self, kind: str, content: Any) -> None:
+        cell = self._running
+        if kind == "clear_output":
+            self._clear(cell)
+        if kind not in (*_OUTPUTS, "update_display_data") or not isinstance(content, dict):
+            return
+        output = {
+            name: content[name] for name in ("name", "text", "ename", "evalue") if name in content
+        }
+        data = content.get("data") or {}
+        output["data"] = {
+            mime: data[mime] for mime in KEPT_TYPES if isinstance(data.get(mime), str)
+        }
+        display = (content.get("transient") or {}).get("display_id")
+        if kind == "update_display_data":
+            if display in cell.displays:
+                cell.displays[display].update(output)
+            return
+        if display:
+            cell.displays[display] = output
+        chars = 100 + len(output.get("text", "")) + sum(map(len, output["data"].values()))
+        if cell.chars + chars > MAX_CELL_CHARS and kind != "error":
+            cell.truncated = True
+        elif cell.outputs is not None:
+            cell.outputs.append(output)
+            cell.chars += chars
+            self._chars += chars
+
+    def _clear(self, cell: CapturedCell) -> None:
+        self._chars -= cell.chars
+        cell.outputs, cell.displays, cell.chars, cell.truncated = [], {}, 0, False

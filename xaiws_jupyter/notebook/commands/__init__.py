@@ -1,0 +1,96 @@
+"""The subcommands of `%grok`, declared once for running, help and completion."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ...conversation.flags import MODEL_FLAGS, suggest
+from ...errors import InputError
+from ...policy.models import MODELS
+from ..line import CELL_OPTIONS, OPTIONS, Line, parse_line, spellings_of
+from ..wording import preview, table
+from ..workspace import Workspace
+from . import account, asking, reports, upkeep
+
+
+class Command(NamedTuple):
+    run: Callable[[Workspace, Line], None]
+    help: str
+    options: tuple[str, ...] = ()
+    takes: str = ""
+
+
+def _help(workspace: Workspace, line: Line) -> None:
+    flags = [
+        (f"  {', '.join(option.spellings)} {option.takes}", option.help)
+        for option in map(OPTIONS.__getitem__, CELL_OPTIONS)
+    ]
+    commands = [(f"  {name} {each.takes}", each.help) for name, each in COMMANDS.items()]
+    print(
+        "%%grok [flags]\nWrite the prompt below. $`expression` inserts a value from the notebook.",
+        table(flags),
+        "%grok COMMAND",
+        table(commands),
+        "`%config Grok` lists the settings.",
+        sep="\n\n",
+    )
+
+
+_SESSION = ("session",)
+_FIX_OPTIONS = tuple(name for name in CELL_OPTIONS if name not in ("schema", "code", "raw"))
+_CHAT_OPTIONS = (*(name for name in MODEL_FLAGS if name not in ("schema", "code")), "session")
+COMMANDS = {
+    "help": Command(_help, "Show this."),
+    "status": Command(reports.status, "Show the connection, the journal and every setting."),
+    "history": Command(reports.history, "List the turns above this cell (-s NAME).", _SESSION),
+    "reset": Command(upkeep.reset, "Let the cells below start empty (-s NAME for one).", _SESSION),
+    "compact": Command(upkeep.compact, "Send older turns as a summary (-s NAME).", _SESSION),
+    "cost": Command(reports.cost, "Show what this kernel has spent, and saved."),
+    "fix": Command(
+        asking.fix, "Offer a correction of the last failed cell.", _FIX_OPTIONS, "[HINT]"
+    ),
+    "chat": Command(
+        asking.chat, "Open a chat that starts from the cells above.", _CHAT_OPTIONS, "[NAME]"
+    ),
+    "models": Command(account.models, "List the models that your key can use."),
+    "login": Command(account.login, "Save an API key, typed in a hidden field."),
+    "export": Command(upkeep.export, "Write the records to <notebook>.grok.jsonl."),
+    "import": Command(upkeep.import_, "Read an export, or continue a Pi thread.", _SESSION, "PATH"),
+    "forget": Command(
+        account.forget, "Delete the journal and what xAI stored (--orphans).", ("orphans",)
+    ),
+}
+
+
+def run_command(workspace: Workspace, line: str) -> None:
+    name, *rest = line.split(maxsplit=1) or ["help"]
+    name = "help" if name in ("-h", "--help") else name
+    if name not in COMMANDS:
+        raise InputError(
+            f"`{preview(name, 50)}` is not a subcommand. {suggest(name[:50], COMMANDS)}\n"
+            "To ask a question, start the cell with %%grok and write it on the next line."
+        )
+    command = COMMANDS[name]
+    parsed = parse_line("".join(rest), command.options)
+    if parsed.words and not command.takes:
+        # The word is not quoted, since after `login` it is likely to be a key.
+        raise InputError(f"`%grok {name}` takes no argument. Remove what follows it.")
+    command.run(workspace, parsed)
+
+
+def complete(before_cursor: str, word: str) -> list[str] | None:
+    """None leaves it to IPython, which knows variables and paths."""
+    magic, *words = before_cursor.removesuffix(word).split() or [""]
+    if magic == "%grok" and not words:
+        return list(COMMANDS)
+    command = COMMANDS.get(words[0]) if words else None
+    spellings = spellings_of(
+        CELL_OPTIONS if magic == "%%grok" else command.options if command else ()
+    )
+    match spellings.get(words[-1]) if words else None:
+        case "model":
+            return list(MODELS)
+        case "effort":
+            return list(dict.fromkeys(each for model in MODELS.values() for each in model.efforts))
+        case name if name and OPTIONS[name].takes:
+            return None
+    return list(spellings) if magic and (magic == "%%grok" or word.startswith("-")) else None

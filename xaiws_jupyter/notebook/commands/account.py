@@ -1,0 +1,97 @@
+"""`login`, `models` and `forget`: the commands that deal with the server's account."""
+
+import getpass
+
+from ...conversation.book import journals
+from ...conversation.book.journal import Journal
+from ...credentials import origins
+from ...credentials.routes import choose_route, configured_url
+from ...credentials.saved import save_key
+from ...errors import CredentialError, InputError, RequestFailed
+from ...policy.models import MODELS
+from ..line import Line
+from ..runner import Runner
+from ..views import View
+from ..wording import count, preview, table
+from ..workspace import Workspace
+
+
+def login(workspace: Workspace, line: Line) -> None:
+    workspace.refresh()
+    if not workspace.run.request.interactive:
+        raise CredentialError("Nobody can type a key in a headless run. Set XAI_API_KEY instead.")
+    origin = origins.origin(configured_url(workspace.settings) or origins.XAI_URL)
+    save_key(origin, getpass.getpass(f"API key for {origin}: "))
+    print(f"The key is saved, for {origin} only.")
+    if choose_route(workspace.settings).source == "XAI_API_KEY":
+        print("XAI_API_KEY is set, and comes first. Unset it to use the saved key.")
+
+
+def models(workspace: Workspace, line: Line) -> None:
+    from ...conversation.account import list_models
+
+    workspace.refresh()
+    if workspace.book.files.replaying:
+        raise InputError("Replay mode never connects, so it cannot list models. Use `auto` mode.")
+    rows = [("Model", "Context", "Efforts", "USD per 1M: in / cached / out")]
+    for model in Runner(View()).wait(list_models(workspace.settings)):
+        known, offered = MODELS.get(str(model.get("id"))), model.get("capabilities")
+        window = model.get("context_length") or (known and known.window)
+        efforts = isinstance(offered, dict) and offered.get("reasoning_effort")
+        efforts = efforts if isinstance(efforts, list) else known.efforts if known else ()
+        prices = [
+            model.get(f"{kind}_text_token_price")
+            for kind in ("prompt", "cached_prompt", "completion")
+        ]
+        listed = [price / 10_000 for price in prices if isinstance(price, int | float)]
+        usd = listed if len(listed) == 3 else known.usd_per_million if known else ()
+        rows.append(
+            (
+                preview(str(model.get("id")), 60),
+                f"{window:,}" if isinstance(window, int) else "",
+                preview(", ".join(map(str, efforts)), 60),
+                " / ".join(f"{price:g}" for price in usd),
+            )
+        )
+    print(table(rows))
+
+
+def forget(workspace: Workspace, line: Line) -> None:
+    workspace.refresh()
+    book = workspace.book
+    if line.given.get("orphans"):
+        for file in () if book.files.replaying else journals.orphans():
+            if file != book.files.disk.database.path:
+                orphan = Journal(file)
+                left, why = _delete_stored(workspace, orphan.stored())
+                orphan.database.close()
+                _raise_if_any(left, why)
+                journals.delete(file)
+        print("The journals of notebooks that no longer exist are deleted.")
+        return
+    if not book.files.replaying:
+        Runner(View()).wait(book.close())
+        left, why = _delete_stored(workspace, book.files.disk.stored())
+        book.forget()
+        if left:
+            book.files.disk.put_stored(left)
+        _raise_if_any(left, why)
+    print("This notebook's journal is deleted, and anything that xAI stored. Saved outputs stay.")
+
+
+def _delete_stored(
+    workspace: Workspace, stored: list[tuple[str, str]]
+) -> tuple[list[tuple[str, str]], str]:
+    if not stored:
+        return [], ""
+    from ...conversation.account import delete_stored
+
+    return Runner(View()).wait(delete_stored(workspace.settings, stored))
+
+
+def _raise_if_any(left: list[tuple[str, str]], why: str) -> None:
+    if left:
+        raise RequestFailed(
+            f"{count(len(left), 'stored response')} could not be deleted. {why}\n"
+            "Their ids are kept, so run this again later."
+        )

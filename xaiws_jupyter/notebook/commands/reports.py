@@ -1,0 +1,142 @@
+"""`status`, `history` and `cost`. They only read."""
+
+import contextlib
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...conversation.book import journals
+from ...conversation.book.cells import read_grok_cell
+from ...conversation.spending import LEDGER
+from ...conversation.spending import Line as Spent
+from ...credentials.routes import choose_route
+from ...errors import SettingsError, XaiwsError
+from ...events import TICKS_PER_USD, Usage
+from ...settings import Grok
+from ..line import Line
+from ..wording import count, dollars, preview, table
+from ..workspace import Workspace
+
+_STATES = {"closed": "not connected", "open": "socket open", "http": "HTTP streaming"}
+
+
+def status(workspace: Workspace, line: Line) -> None:
+    with contextlib.suppress(SettingsError):  # It is shown in its row.
+        workspace.refresh()
+    facts = [*_server(workspace), *_conversations(workspace), *_files(workspace)]
+    settings = [_setting(workspace.settings, name) for name in Grok.declared()]
+    print(table(facts), table([("Setting", "Value", "Source"), *settings]), sep="\n\n")
+
+
+def _setting(settings: Grok, name: str) -> tuple[str, str, str]:
+    try:
+        value = getattr(settings, name)
+    except SettingsError as error:
+        return name, "invalid", str(error)
+    shown = "" if value is None else _without_query(value) if name.endswith("url") else str(value)
+    return name, preview(shown, 50), settings.source_of(name)
+
+
+def _without_query(url: str) -> str:
+    """Some gateways take their key there."""
+    return url.partition("?")[0]
+
+
+def _server(workspace: Workspace) -> Iterator[tuple[str, str]]:
+    try:
+        route = choose_route(workspace.settings)
+    except XaiwsError as error:
+        yield "Server", str(error)
+        return
+    yield "Server", _without_query(route.url)
+    yield "Credential", route.source or f"none. {route.withheld or 'Run `%grok login`.'}"
+
+
+def _conversations(workspace: Workspace) -> Iterator[tuple[str, str]]:
+    book = workspace.book
+    book.conversation("")
+    for name, conversation in book.channels.items():
+        channel, checkpoint = conversation.channel, conversation.state.checkpoint
+        facts = [_STATES[channel.state]]
+        facts += [f"because {channel.fallback_reason}"] if channel.fallback_reason else []
+        if name in book.conversations:
+            facts.append("stored by xAI" if book.stores(name) else "not stored")
+            if checkpoint:
+                at = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(checkpoint.saved_at))
+                facts.append(f"checkpoint of {count(checkpoint.covers.count, 'item')} from {at}")
+            else:
+                facts.append("no checkpoint")
+        elif name != "one-off 1":
+            continue
+        yield f"Conversation {preview(name, 30) or 'default'}", ", ".join(facts)
+
+
+def _files(workspace: Workspace) -> Iterator[tuple[str, str]]:
+    files = workspace.book.files
+    database = files.disk.database
+    yield "Notebook", str(files.path or "not known, so the conversation lives in memory")
+    yield "Cell order", f"from {files.timeline.level}"
+    if database.path:
+        state = f"not in use: {database.problem}" if database.problem else _size([database.path])
+        yield "Journal", f"{database.path} ({state})"
+    if orphans := [file for file in journals.orphans() if file != database.path]:
+        remedy = "`%grok forget --orphans` deletes them"
+        yield (
+            "Orphans",
+            f"{count(len(orphans), 'journal')} with no notebook ({_size(orphans)}). {remedy}",
+        )
+
+
+def _size(files: list[Path]) -> str:
+    return f"{sum(map(journals.size_of, files)) / 1e6:.2f} MB"
+
+
+def history(workspace: Workspace, line: Line) -> None:
+    workspace.refresh()
+    book = workspace.book
+    turns = book.history(workspace.run.take, line.flags({}).session or "")
+    print(f"{count(len(turns), 'turn')} above this cell.")
+    for number, (cell, link) in enumerate(turns, 1):
+        print(f"\n{number}. {_label(workspace, cell, 90)}\n   {preview(book.answer_of(link), 90)}")
+
+
+def _label(workspace: Workspace, cell: str, width: int) -> str:
+    """A cell's prompt or source as it was written, with no value from the kernel."""
+    known = workspace.capture.cells.get(cell) or workspace.book.files.timeline.saved.cells.get(cell)
+    if known is None:
+        return preview(cell if cell.startswith("chat:") else "(no saved cell)", width)
+    grok = read_grok_cell(known.source)
+    return preview(grok.prompt if grok else known.source, width)
+
+
+def cost(workspace: Workspace, line: Line) -> None:
+    lines = dict(LEDGER.lines)
+    if not lines:
+        print("This kernel has made no call yet.")
+        return
+    rows = [("Cell", "Model", "Asked", "Replayed", "Tokens in", "Cached", "Out", "Cost")]
+    for (cell, model), spent in lines.items():
+        rows.append((_label(workspace, cell, 32), preview(model, 30), *_amounts([spent])))
+    for model in dict.fromkeys(model for _, model in lines):
+        of_model = [spent for (_, each), spent in lines.items() if each == model]
+        rows.append(("All cells", preview(model, 30), *_amounts(of_model)))
+    cache = sum(each.cache_saved_ticks for each in lines.values()) / TICKS_PER_USD
+    replay = sum(each.replay_saved_ticks for each in lines.values()) / TICKS_PER_USD
+    cap = workspace.settings.max_cost_usd
+    print(
+        f"{table(rows)}\n\nThis kernel has spent {dollars(LEDGER.spent_usd)}"
+        f"{'' if cap is None else f' of its cap of {dollars(cap)}'}. Replays saved "
+        f"{dollars(replay)}, and xAI's cache saved about {dollars(cache)} at list prices."
+    )
+
+
+def _amounts(lines: list[Spent]) -> tuple[str, str, str, str, str, str]:
+    usage, requests = sum((each.usage for each in lines), Usage()), sum(e.requests for e in lines)
+    return (
+        f"{requests:,}",
+        f"{sum(each.replays for each in lines):,}",
+        f"{usage.input_tokens:,}",
+        f"{usage.cached_tokens:,}",
+        f"{usage.output_tokens:,}",
+        "not given" if requests and usage.cost_usd is None else dollars(usage.cost_usd or 0),
+    )

@@ -1,0 +1,43 @@
+"""`reset`, `compact`, `export` and `import`. Each prints the same when a notebook is replayed."""
+
+from pathlib import Path
+
+from ...conversation.book import transfer
+from ...conversation.book.cells import Step
+from ...errors import InputError
+from ..calls import Call
+from ..line import Line
+from ..runner import Runner
+from ..workspace import Workspace
+
+
+def reset(workspace: Workspace, line: Line) -> None:
+    workspace.refresh()
+    session = line.flags({}).session
+    with workspace.book.lock:
+        workspace.run.take.add_steps([Step(session)])
+    named = "" if session is None else f" in the conversation {session or 'default'!r}"
+    print(f"The cells below start with no history{named}.")
+
+
+def compact(workspace: Workspace, line: Line) -> None:
+    flags, book = line.flags({}), workspace.book
+    call = Call(workspace, flags, flags.session or "")
+    view = call.view()
+    if not book.files.replaying:
+        runner = Runner(view)
+        runner.wait(book.compact(call.run.take, flags.session or "", call.options, runner.emit))
+    print("From here on, any turns before the most recent are sent as a summary.")
+
+
+def export(workspace: Workspace, line: Line) -> None:
+    workspace.refresh()
+    print(f"The records are in {transfer.export(workspace.book).name}.")
+
+
+def import_(workspace: Workspace, line: Line) -> None:
+    if not line.words:
+        raise InputError("Name the file: %grok import PATH.")
+    workspace.refresh()
+    path, session = Path(" ".join(line.words)).expanduser(), line.flags({}).session or ""
+    print(transfer.import_file(workspace.book, workspace.run.take, path, session))

@@ -1,0 +1,31 @@
+"""The settings of a shell, as `%config` and `ipython_config.py` give them."""
+
+from pathlib import Path
+from typing import Any
+
+from traitlets.config import Config
+from traitlets.config.loader import JSONFileConfigLoader, PyFileConfigLoader
+
+from ..settings import Grok
+from .identity import nbval_notebook
+
+
+def make_settings(shell: Any | None) -> Grok:
+    settings = Grok(config=Config(Grok=Config(shell.config.get("Grok", {}))) if shell else Config())
+    if nbval_notebook():
+        settings.defaults["mode"] = "replay"
+    if shell:
+        shell.configurables.append(settings)
+        if settings.given:
+            # IPython merges an earlier `%config` into the same object as the files' values.
+            startup = _startup_values(shell.parent).items()
+            settings.preset = {name for name, value in startup if settings.given.get(name) == value}
+    return settings
+
+
+def _startup_values(application: Any) -> dict[str, object]:
+    values: dict[str, object] = {}
+    for file in map(Path, getattr(application, "loaded_config_files", ())):
+        loader = JSONFileConfigLoader if file.suffix == ".json" else PyFileConfigLoader
+        values |= loader(file.name, path=str(file.parent)).load_config().get("Grok", {})
+    return values | dict(getattr(application, "cli_config", {}).get("Grok", {}))

@@ -1,0 +1,104 @@
+"""The magic line: its flags, declared once for parsing, help and completion."""
+
+import keyword
+from collections.abc import Collection, Mapping
+from typing import Any, NamedTuple
+
+from ..conversation.book.cells import split_words
+from ..conversation.flags import Flags, read_flags, suggest
+from ..errors import InputError
+from .wording import preview
+
+
+class Option(NamedTuple):
+    spellings: tuple[str, ...]
+    takes: str
+    help: str
+
+
+OPTIONS = {
+    "model": Option(("-m", "--model"), "ID", "The model, for this cell only."),
+    "effort": Option(("--effort",), "LEVEL", "Reasoning effort: low, medium, high or xhigh."),
+    "system": Option(("--system",), "TEXT", "A system prompt, in quotes."),
+    "temperature": Option(("--temperature",), "T", "Sampling temperature, 0 to 2."),
+    "max_tokens": Option(("--max-tokens",), "N", "A limit on the answer's visible tokens."),
+    "session": Option(("-s", "--session"), "NAME", "Use a separate, named conversation."),
+    "no_history": Option(("--no-history",), "", "Neither read nor join the history."),
+    "fresh": Option(("--fresh",), "", "Ask again, although a recording matches."),
+    "pin": Option(("--pin",), "", "Keep the recording while the cell's text is unchanged."),
+    "output": Option(("-o",), "VAR", "Assign the answer to a variable."),
+    "schema": Option(("--schema",), "NAME", "Answer with data of this type or JSON Schema."),
+    "code": Option(("--code",), "", "Put the answer's code in a new cell, without running it."),
+    "tools": Option(("--tool",), "NAME", "Let the model call this function. Repeat for more."),
+    "web": Option(("--web",), "", "Let xAI search the web."),
+    "x": Option(("--x",), "", "Let xAI search X."),
+    "cells": Option(("--cells",), "N", "Send the N cells above, with their outputs."),
+    "raw": Option(("--raw",), "", "Expand no references."),
+    "dry_run": Option(("--dry-run",), "", "Show the request, and send nothing."),
+    "orphans": Option(("--orphans",), "", "Forget the notebooks that no longer exist instead."),
+}
+CELL_OPTIONS = tuple(name for name in OPTIONS if name != "orphans")
+
+
+class Line(NamedTuple):
+    given: dict[str, Any]
+    words: list[str]
+    """Whatever is not a flag."""
+
+    def flags(self, namespace: Mapping[str, object]) -> Flags:
+        return read_flags(self.arguments(namespace))
+
+    def arguments(self, namespace: Mapping[str, object]) -> dict[str, Any]:
+        """The flags as keyword arguments, with names looked up."""
+        given = {
+            name: each for name, each in self.given.items() if name not in ("output", "orphans")
+        }
+        if "schema" in given:
+            given["schema"] = _look_up("--schema", given["schema"], namespace)
+        if "tools" in given:
+            given["tools"] = [_look_up("--tool", name, namespace) for name in given["tools"]]
+        return given
+
+
+def spellings_of(allowed: Collection[str]) -> dict[str, str]:
+    return {spelling: name for name in allowed for spelling in OPTIONS[name].spellings}
+
+
+def parse_line(line: str, allowed: Collection[str]) -> Line:
+    try:
+        words = iter(split_words(line))
+    except ValueError:
+        raise InputError("A quote on the magic line is not closed. Close it.") from None
+    spellings, parsed = spellings_of(allowed), Line({}, [])
+    for word in words:
+        if not word.startswith("-"):
+            parsed.words.append(word)
+            continue
+        flag, equals, attached = word.partition("=")
+        if flag not in spellings:
+            advice = suggest(flag[:50], spellings) if spellings else "It takes none."
+            raise InputError(f"`{preview(flag, 50)}` is not a flag here. {advice}")
+        name = spellings[flag]
+        takes = OPTIONS[name].takes
+        if equals and not takes:
+            raise InputError(f"`{flag}` takes no value. Remove the `=`.")
+        value = attached if equals else next(words, "") if takes else True
+        if not value or (not equals and value in spellings):
+            raise InputError(f"`{flag}` needs a value: {flag} {takes}.")
+        parsed.given[name] = [*parsed.given.get(name, ()), value] if name == "tools" else value
+    output = parsed.given.get("output", "_")
+    if not output.isidentifier() or keyword.iskeyword(output):
+        raise InputError(f"`-o` needs the name of a variable, and `{preview(output, 50)}` is none.")
+    return parsed
+
+
+def _look_up(flag: str, expression: str, namespace: Mapping[str, object]) -> object:
+    from ..conversation.references import evaluate
+
+    try:
+        value = evaluate(expression, namespace)
+    except InputError as error:
+        raise InputError(f"`{flag} {expression}` cannot be used. {error}") from None
+    if value is None:
+        raise InputError(f"`{flag} {expression}` cannot be used. Its value is None.")
+    return value

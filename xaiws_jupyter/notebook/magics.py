@@ -1,0 +1,53 @@
+"""Registers `%%grok` and `%grok`, and their tab completion."""
+
+from typing import Any
+
+from IPython.core.magic import no_var_expand
+
+from ..conversation.book.cells import read_grok_cell, tidy_prompt
+from ..conversation.question import resolver_for
+from ..errors import InputError
+from .answers import show_answer
+from .calls import Call
+from .line import CELL_OPTIONS, parse_line
+from .wording import preview
+from .workspace import Workspace, current_workspace
+
+
+def load(shell: Any) -> None:
+    current_workspace()
+    shell.register_magic_function(grok, "line_cell")
+    for name in ("%grok", "%%grok"):
+        shell.set_hook("complete_command", _complete, str_key=name)
+
+
+@no_var_expand  # type: ignore[untyped-decorator, unused-ignore]
+def grok(line: str, cell: str | None = None) -> None:
+    """Ask Grok, with the %%grok cells above as the conversation. `%grok help` lists the flags."""
+    if cell is not None:
+        return _ask(current_workspace(), line, cell)
+    from .commands import run_command
+
+    return run_command(current_workspace(), line)
+
+
+def _ask(workspace: Workspace, line: str, cell: str) -> None:
+    parsed = parse_line(line, CELL_OPTIONS)
+    if parsed.words:
+        raise InputError(
+            f"`{preview(parsed.words[0], 50)}` is not a flag. Write the prompt on the lines below "
+            "%%grok, and put quotes around a value that has spaces."
+        )
+    # IPython strips indentation and `>>>` prompts from a cell, so its own text is read instead.
+    typed = read_grok_cell(workspace.run.source)
+    prompt = typed.prompt if typed and typed.line == line.strip() else tidy_prompt(cell)
+    flags = parsed.flags(workspace.namespace)
+    call = Call(workspace, flags, None if flags.no_history else flags.session or "")
+    question = call.question(prompt, resolver_for(workspace.namespace))
+    show_answer(call, question, parsed.given.get("output"))
+
+
+def _complete(shell: Any, event: Any) -> list[str] | None:
+    from .commands import complete
+
+    return complete(event.text_until_cursor, event.symbol)

@@ -1,0 +1,53 @@
+"""The lasting output of an answer, made from its record alone.
+
+nbval compares this text, so a change to it is a change of the record's format.
+"""
+
+import time
+
+from ..events import Answer, ToolCall
+from .markdown import code_block, escape, link, safe_markdown
+from .wording import count, dollars, preview
+
+STOPPED = "Stopped before the answer was finished."
+
+
+def answer_markdown(answer: Answer, *, is_json: bool = False) -> str:
+    blocks = [_folded("Thinking", safe_markdown(answer.thinking.strip()))]
+    if answer.tool_calls:
+        calls = code_block("\n".join(map(_describe_call, answer.tool_calls)))
+        blocks.append(_folded(count(len(answer.tool_calls), "tool call"), calls))
+    blocks.append(code_block(answer.text, "json") if is_json else safe_markdown(answer.text))
+    sources = [f"- {link(cited.title, cited.url)}" for cited in answer.citations]
+    blocks.append(
+        _folded(count(len(sources), "source"), "\n".join(sources), opened=len(sources) <= 5)
+    )
+    blocks += [f"> {escape(note.replace('`', ''))}" for note in answer.notes]
+    blocks.append(f"<sub>{escape(footer(answer))}</sub>")
+    return "\n\n".join(block for block in blocks if block.strip())
+
+
+def stopped_markdown(text: str, thinking: str) -> str:
+    blocks = _folded("Thinking", safe_markdown(thinking.strip())), safe_markdown(text)
+    return "\n\n".join([*filter(str.strip, blocks), f"> **{STOPPED}**"])
+
+
+def footer(answer: Answer) -> str:
+    usage, parts = answer.usage, [preview(answer.model, 100)]
+    if usage.input_tokens or usage.output_tokens:
+        cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
+        parts.append(f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out")
+    if usage.cost_usd is not None:
+        parts.append(dollars(usage.cost_usd))
+    parts.append(time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(answer.answered_at)))
+    return " · ".join(filter(None, parts))
+
+
+def _folded(summary: str, body: str, *, opened: bool = False) -> str:
+    if not body.strip():
+        return ""
+    return f"<details{' open' * opened}><summary>{summary}</summary>\n\n{body}\n\n</details>"
+
+
+def _describe_call(call: ToolCall) -> str:
+    return f"{preview(call.name, 100)}({preview(call.arguments, 300)})"

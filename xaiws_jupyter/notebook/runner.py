@@ -1,0 +1,103 @@
+"""Waits for work on the background loop. Meanwhile, the waiting thread draws and runs tools."""
+
+import asyncio
+import contextlib
+import time
+from collections import deque
+from collections.abc import Callable, Coroutine, Mapping, Sequence
+from concurrent.futures import Future, wait
+from queue import Empty, SimpleQueue
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from ..conversation.toolcalls import Result
+from ..errors import Stopped
+from ..events import Event, Requested, ToolCall
+from .loop import Job
+from .transcript import Change, Transcript
+from .views import View
+
+if TYPE_CHECKING:
+    from ..conversation.tools import Tool
+
+T = TypeVar("T")
+FRAME_S = 0.05
+# On Windows an interrupt does not end a wait, so no wait is longer than this.
+LONGEST_WAIT_S = 0.25
+STOPPED = "The request was stopped. Run the cell to ask again."
+
+
+class Runner:
+    """The first change is drawn at once, and later ones 20 times a second."""
+
+    def __init__(self, view: View, progress: Callable[[], Change] | None = None) -> None:
+        self.transcript = Transcript()
+        self._view, self._progress = view, progress
+        self._events: deque[Event] = deque()
+        self._inbox: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self._listening = True
+        self._next_frame_at = 0.0
+
+    def emit(self, event: Event) -> None:
+        self._events.append(event)
+        if self._listening:
+            self._listening = False
+            self._inbox.put(None)
+
+    async def execute(self, tools: Mapping[str, "Tool"], calls: Sequence[ToolCall]) -> list[Result]:
+        from .awaiting import run_tools
+
+        results: Future[list[Result]] = Future()
+
+        def work() -> None:
+            if results.set_running_or_notify_cancel():
+                self._draw()
+                results.set_result(run_tools(tools, calls))
+
+        self._inbox.put(work)
+        return await asyncio.wrap_future(results)
+
+    def wait(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        job = Job(coroutine)
+        try:
+            job.outcome.add_done_callback(lambda _: self._inbox.put(None))
+            while not job.outcome.done():
+                self._step()
+            return job.outcome.result()
+        except KeyboardInterrupt:
+            raise Stopped(STOPPED) from None
+        finally:
+            if not job.outcome.done():
+                job.cancel()
+                wait([job.outcome], timeout=2)
+            self._fold()
+            self._view.finish(self.transcript)
+
+    def _step(self) -> None:
+        pause_s = self._next_frame_at - time.monotonic()
+        if pause_s <= 0:
+            self._listening = True
+            if self._draw():
+                self._listening, pause_s = False, FRAME_S
+                self._next_frame_at = time.monotonic() + FRAME_S
+        work = None
+        with contextlib.suppress(Empty):
+            work = self._inbox.get(timeout=pause_s if pause_s > 0 else LONGEST_WAIT_S)
+        if work:
+            work()
+
+    def _draw(self) -> bool:
+        if self._fold():
+            self._view.open()
+        change = self._progress() if self._progress else self.transcript.take()
+        if change:
+            self._view.push(change)
+        return bool(change)
+
+    def _fold(self) -> bool:
+        """Say whether a request has gone out."""
+        requested = False
+        while self._events:
+            event = self._events.popleft()
+            requested |= type(event) is Requested
+            self.transcript.add(event)
+        return requested

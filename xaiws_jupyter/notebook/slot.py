@@ -1,0 +1,29 @@
+"""A cell's one blank output: where its live view plays, and where its invisible record ends up.
+
+nbval ignores updates of a display, so a blank one compares equal whatever it showed meanwhile.
+"""
+
+from typing import Any
+
+from ..conversation.digests import nonce
+from .capture import CapturedCell
+
+BLANK = {"text/plain": ""}
+
+
+class Slot:
+    def __init__(self, shell: Any, cell: CapturedCell) -> None:
+        self._shell, self._cell, self._id = shell, cell, nonce()
+
+    def reserve(self) -> None:
+        if self._id not in self._cell.displays:
+            self.show(BLANK)
+
+    def show(self, data: dict[str, Any], metadata: dict[str, Any] | None = None) -> None:
+        """After `clear_output` the slot is gone, and is made anew."""
+        self._shell.display_pub.publish(
+            data,
+            metadata or {},
+            transient={"display_id": self._id},
+            update=self._id in self._cell.displays,
+        )
