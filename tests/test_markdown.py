@@ -34,47 +34,33 @@ PIECES = [
     *("`", "`", "``", "```", "\n```\n", "\n```py\n", "\n  ```\n", "\n> ```\n", "\n~~~\n", "~~~"),
     *("$", "$", "$$", "\n$$\n", "$5", "$x$", "$`", "`$", "\\(", "\\)", "\\[", "\\]", "{", "}", "%"),
     *("\\begin{align}", "\\end{align}", "\\begin{x}", "\\end{x}", "\\", "\\\\", "@@0@@", "@", "0"),
-    *(
-        "[",
-        "]",
-        "(",
-        ")",
-        "](",
-        "![",
-        "!",
-        "[r]",
-        "]: x",
-        ":",
-        '"',
-        "'",
-        "*",
-        "**",
-        "_",
-        "~~",
-        "~D",
-    ),
+    *("[", "]", "(", ")", "](", "![", "!", "[r]", "]: x", ":", '"', "'"),
+    *("*", "**", "_", "~~", "~D"),
     *("|", "\n|a|b|\n|-|-|\n|", "\n---\n", "\n===\n", "a", "word", "&", "#36;", "&#36;", "&bsol;"),
     *("<", ">", "<img src=x onerror=f()>", "<script>", "<!--", "</details>", "</code>", "img"),
     *(URL, f"<{URL}>", f"]({URL})", f"![i]({URL})", f"\n[r]: {URL}\n", "www.localhost/", "\x1b"),
     *("javascript:f()", "[j](javascript:f())", "<javascript:f()>", "\n[r]: javascript:f()\n"),
     *("[j](java&#115;cript&colon;f())", "[d](data:text/html,x)", '" onclick="f()', "\\href{j}{x}"),
+    *("\\style{a}{x}", "\\def\\x{y}", "\\unicode[a]{1}", "\\mmlToken{mi}[a]{x}", "\n```mermaid\n"),
 ]
+LIVE_TEX = re.compile(r"\\(?:href|style|def|unicode|mmlToken)[{\[\\]")
 
 
 class Unhighlighted(IPythonRenderer):
     def block_code(self, code, info=None):
-        return f"<pre><code>{self.escape_html(code)}</code></pre>"
+        language = (info or "").partition(" ")[0]
+        return f"<pre><code class='language-{language}'>{self.escape_html(code)}</code></pre>"
 
 
-def commonmark(html):
-    parser = MarkdownIt("commonmark", {"html": html}).enable(["table", "strikethrough"])
+def commonmark():
+    parser = MarkdownIt("commonmark", {"html": True}).enable(["table", "strikethrough"])
     parser.validateLink = lambda url: True
     return parser.render
 
 
 RENDERERS = {
     "nbconvert": MarkdownWithMath(Unhighlighted(escape=False, exclude_anchor_links=True)).render,
-    "commonmark": commonmark(html=True),
+    "commonmark": commonmark(),
 }
 
 
@@ -100,9 +86,11 @@ class Page(HTMLParser):
         for name, value in attrs:
             if name not in ATTRIBUTES and not (name == "style" and tag in ("th", "td")):
                 self.faults.append(name)
+            if name == "class" and value.lower().startswith("language-mermaid"):
+                self.faults.append(value)
             if name == "href":
                 self.links.append(value)
-                if re.match(r"\s*(?!https?:|mailto:)[a-z][\w+.-]*:", value, re.IGNORECASE):
+                if not re.match(r"https?://", value, re.IGNORECASE):
                     self.faults.append(value)
         if tag == "code":
             self._in_code = True
@@ -120,7 +108,7 @@ class Page(HTMLParser):
             self.code[-1] += data
         else:
             self.runs.append(data)
-            if "\\href{" in data:
+            if LIVE_TEX.search(data):
                 self.faults.append(data)
 
     @property
@@ -158,3 +146,190 @@ def faults_in_an_output(render, thinking, answer):
     if not re.search(r"<p><small>[^<]*<span>(\$|&#36;)</span>0.01</small></p>\s*$", html):
         faults.append("footer")
     return faults
+
+
+def shown(render, text):
+    return Page(render(safe_markdown(text)))
+
+
+def test_nothing_live_survives_and_nothing_is_left_open(render):
+    rng = random.Random(5)
+    for _ in range(2_500):
+        texts = nasty(rng), nasty(rng)
+        assert faults_in_an_output(render, *texts) == [], texts
+
+
+def test_the_check_does_find_what_is_live(render):
+    for text in ("<img src=x>", "[j](/x)", "$\\href{j}{x}$", "```mermaid\na\n```", "<!-- -->"):
+        assert Page(render(text)).faults, text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<img src=x onerror=f()>",
+        "<script>f()</script> and <!-- more",
+        "[j](javascript:f()) [d](data:text/html,x) [r](/logout) [m](mailto:a)",
+        "<javascript:f()>",
+        "handlers[kind](event)",
+        "From $5 to $12, or US$3.50/$4.",
+        "Set $HOME and $PATH.",
+        "@@0@@",
+    ],
+)
+def test_these_are_shown_as_they_were_written(render, text):
+    page = shown(render, text)
+    assert (page.text.strip(), page.links, page.formulas, page.faults) == (text, [], [], [])
+
+
+@pytest.mark.parametrize(
+    "text", [f"[a]({URL})", f"![a]({URL})", f"<{URL}>", f"[a][r]\n\n[r]: {URL}", f"[[1]]({URL})"]
+)
+def test_links_and_images_become_links(render, text):
+    page = shown(render, text)
+    assert (page.links, page.faults) == ([URL], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "formula"),
+    [("$a^2$", "$a^2$"), (r"\(b\)", "$b$"), (r"\[x+1\]", "$$x+1$$"), ("$`c`$", "$c$")],
+)
+def test_maths_is_left_to_be_typeset_beside_a_price(render, text, formula):
+    assert shown(render, f"For $5, take {text} now.").formulas == [formula]
+
+
+@pytest.mark.parametrize("around", ["${}$", "$${}$$", r"\({}\)", r"\begin{{align}}{}\end{{align}}"])
+@pytest.mark.parametrize(
+    "tex", [r"\href{j}{x}", r"\style{a}{x}", r"\def\x{y}", r"\unicode[a]{1}", r"\mmlToken{mi}{x}"]
+)
+def test_tex_that_links_styles_or_defines_is_shown_as_code(render, around, tex):
+    page = shown(render, around.format(tex))
+    assert (page.code, page.formulas) == ([around.format(tex)], [])
+
+
+@pytest.mark.parametrize("fence", ["```mermaid", "~~~ Mermaid", "> ```mermaid", "````mermaid x"])
+def test_a_diagram_stays_code(render, fence):
+    page = shown(render, f"{fence}\n{'> ' * fence.startswith('>')}graph TD")
+    assert (page.code, page.faults) == (["graph TD\n"], [])
+
+
+@pytest.mark.parametrize(
+    ("opening", "margin"), [("", ""), ("- a\n\n", "  "), ("1. a\n", "   "), ("", "> ")]
+)
+def test_fenced_code_stays_byte_for_byte(render, opening, margin):
+    rng = random.Random(6)
+    pieces = [piece for piece in PIECES if piece not in ("\r", "\x1b")]
+    for _ in range(400):
+        code = "x" + "".join(rng.choices(pieces, k=rng.randint(1, 12))) + "x\n"
+        fence = "`" * (code.count("`") + 3)
+        lines = [f"{fence}py", *code.split("\n")[:-1], fence]
+        text = opening + "\n".join(margin + line for line in lines)
+        assert shown(render, text).code == [code], text
+
+
+def test_the_stored_form_of_an_answer_does_not_change():
+    answer = f"# Cost\n\n<b>$5</b> for \\(x\\) ![plot]({URL})\n- `a<b`\n```py\nx = 1"
+    assert safe_markdown(answer) == (
+        f"# Cost\n\n&lt;b><span>\\$</span>5&lt;/b> for $x$ [plot]({URL})\n"
+        "- <code>a&lt;b</code>\n\n```py\nx = 1\n```"
+    )
+
+
+@pytest.mark.skipif(not STREAMS.is_dir(), reason="The recorded streams are not here.")
+def test_recorded_answers_read_as_they_would_unsanitised():
+    events = [
+        json.loads(line)
+        for path in STREAMS.glob("*.jsonl")
+        for line in path.read_text(encoding="utf-8").splitlines()
+    ]
+    answers = [each["text"] for each in events if each["type"] == "response.output_text.done"]
+    assert answers
+    render = RENDERERS["commonmark"]
+    for answer in answers:
+        before, after = Page(render(answer)), shown(render, answer)
+        assert (after.text, after.links) == (before.text, before.links) or after.formulas
+        assert re.findall(r"\w+", after.text) == re.findall(r"\w+", before.text)
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        *(
+            "[",
+            "[a](",
+            "![",
+            "]",
+            "`",
+            "` ``",
+            "$",
+            "$a ",
+            "$$\n",
+            "\\(",
+            "\\[\n",
+            "\\begin{align}",
+        ),
+        *("<", "<http://", "&#", "> ", "- ", "|a", "-|", " ", "\n    a", "[a]: ", "http://$", "{"),
+    ],
+)
+def test_a_long_run_of_one_mark_is_rewritten_in_one_pass(unit):
+    """Quadratic work on this much text would pass the suite's time limit."""
+    text = "$ " + unit * (300_000 // len(unit))
+    assert len(safe_markdown(text)) < 30 * len(text)
+
+
+def test_one_long_address_used_often_does_not_swell_the_result():
+    text = f"[r]: {URL}{'a' * 20_000}\n\n" + "[r] " * 5_000
+    assert len(safe_markdown(text)) < 30 * len(text)
+
+
+def test_a_code_block_shows_any_text_and_cannot_be_closed_by_it(render):
+    rng = random.Random(7)
+    for _ in range(600):
+        code = "x" + strip_controls(nasty(rng)) + "x\n"
+        page = Page(render(code_block(code, nasty(rng)) + "\n\nafter"))
+        assert (page.code, page.faults, page.runs[-2]) == ([code], [], "after"), code
+
+
+def test_escaped_text_is_one_line_of_plain_text(render):
+    rng = random.Random(8)
+    for _ in range(1_000):
+        text = nasty(rng).replace("\r", "")
+        page = Page(render(escape(text)))
+        assert set(page.tags) <= {"p", "span", "a"} and not page.faults + page.formulas, text
+        assert page.text.split() == strip_controls(text).split(), text
+
+
+def test_a_link_has_one_address_whatever_its_label_and_address_hold(render):
+    rng = random.Random(9)
+    for _ in range(600):
+        made = link(nasty(rng), URL + nasty(rng))
+        page = Page(render(made))
+        assert page.faults == [] and len(page.links) == 1 and page.links[0].startswith(URL), made
+
+
+def test_a_link_off_the_web_is_only_its_label():
+    assert link("Docs", URL) == f"[Docs]({URL})"
+    assert link("", URL) == f"[{URL}]({URL})"
+    assert link("Docs", "javascript:f()") == link("Docs", "/logout") == "Docs"
+
+
+@pytest.mark.parametrize(
+    ("answer", "code"),
+    [
+        ("x = 1", "x = 1"),
+        ("Try:\r\n```python\r\nif a:\r\n\tb()\r\n```\r\nDone.", "if a:\n\tb()"),
+        ("```py\na\n```\n```bash\nrm b\n```\n~~~\nc\n~~~", "a\n\nc"),
+        ("1. Run:\n   ```Python\n   if a:\n       b\n   ```", "if a:\n    b"),
+        ('````python\ns = """\n```\n"""\n````', 's = """\n```\n"""'),
+        ("```python\ncut_short(", "cut_short("),
+        ("```sql\nselect 1\n```", ""),
+    ],
+)
+def test_the_code_of_an_answer_is_its_python(answer, code):
+    assert code_of(answer) == code
+
+
+def test_terminal_controls_are_dropped_wherever_a_stream_is_cut():
+    text = "a\x1b[2Jb\x1b]0;t\x07\x9b\r\x08\tc\né"
+    for cut in range(len(text)):
+        assert strip_controls(text[:cut]) + strip_controls(text[cut:]) == "a[2Jb]0;t\tc\né"

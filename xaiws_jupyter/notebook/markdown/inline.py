@@ -8,14 +8,14 @@ from html import unescape
 from .blocks import Definition
 from .code import UNSAFE_TEX, code_span
 from .maths import read_formula
-from .text import escape, link, literal, quote_url
+from .text import WEB, escape, link, literal, quote_url
 
 _ENTITY = r"&(?:#[0-9]{1,7}|#[xX][0-9a-fA-F]{1,6}|[A-Za-z][A-Za-z0-9]{1,31});"
 _TOKEN = re.compile(
     rf"[$\\\[\]]|`+|<(?![ =])|!\[|{_ENTITY}|&#|@@+|~~~+|https?://[^\s<>`\\\[\]\"|]++"
 )
 _BACKTICKS = re.compile(r"`+")
-_AUTOLINK = re.compile(r"<(?:(https?://[^\s<>]++)|([\w.+-]++@[\w.-]++))>")
+_AUTOLINK = re.compile(r"<(https?://[^\s<>]++)>")
 _MARKUP_IN_URL = re.compile(rf"\$|@@|~~~|&#|(?!&amp;){_ENTITY}")
 _DESTINATION = re.compile(
     r"""\(\s*+(<[^<>\n]*+>|(?:[^\s()\\]|\\\S|\((?:[^\s()]|\([^\s()]*+\))*+\))*+)
@@ -24,7 +24,6 @@ _DESTINATION = re.compile(
 )
 _PLAIN_TITLE = re.compile(r' "[\w ,.:;?/\'-]*"')
 _REFERENCE = re.compile(r"\[([^\[\]]*+)\]")
-_SAFE_ADDRESS = re.compile(r"https?://|mailto:|[\w.% -]*+(?:[/?#]|$)", re.IGNORECASE)
 _ESCAPED = re.compile(rf"\\([!-/:-@\[-`{{-~])|{_ENTITY}")
 _PLAIN_BACKSLASH = re.compile(r"\\(?!begin|end|ref|eqref)(?:[^\W_]|[ \n])")
 _LONGEST_LABEL = 999
@@ -164,9 +163,7 @@ class _Rewriter:
         if not autolink:
             return "&lt;", at + 1
         # With its angle brackets, an address could also be read as a tag with attributes.
-        url, mailbox = autolink.groups()
-        written = link(url, url) if url else f"[{escape(mailbox)}](mailto:{quote_url(mailbox)})"
-        return written, autolink.end()
+        return link(autolink[1], autolink[1]), autolink.end()
 
     def _bare_url(self, url: str, at: int) -> tuple[str, int]:
         if not _MARKUP_IN_URL.search(url):
@@ -180,11 +177,11 @@ def _fold(label: str) -> str:
 
 
 def _address(written: str) -> str | None:
-    """A link's address in a form that has one reading, if it is on the web, mail or relative."""
+    """A web address in a form that has one reading. A relative one would lead into Jupyter."""
     if written.startswith("<") and written.endswith(">"):
         written = written[1:-1]
     address = _ESCAPED.sub(lambda found: found[1] or unescape(found[0]), written)
-    return quote_url(address) if _SAFE_ADDRESS.match(address) else None
+    return quote_url(address) if WEB.match(address) else None
 
 
 def _entity(entity: str) -> str:

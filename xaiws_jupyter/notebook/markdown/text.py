@@ -16,7 +16,7 @@ _MEANINGFUL = re.compile(
 _BARE_LINK = re.compile(r":(?=//)|(?<=www)\.|@", re.IGNORECASE)
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 _NAMED = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
-_WEB = re.compile(r"https?://[^\s/]", re.IGNORECASE)
+WEB = re.compile(r"https?://[^\s/]", re.IGNORECASE)
 _UNSAFE_IN_URL = re.compile(r"[^\w%/:?#=&@+,;.!~*-]|&(?=\w+;|#)|@(?=@)|~(?=~)")
 
 
@@ -52,7 +52,7 @@ def link(label: str, url: str) -> str:
     """A link to an http(s) address. With any other address, only the label, as text."""
     url = strip_controls(url).strip()
     shown = escape(label) or escape(url)
-    return f"[{shown}]({quote_url(url)})" if _WEB.match(url) else shown
+    return f"[{shown}]({quote_url(url)})" if WEB.match(url) else shown
 
 
 def quote_url(url: str) -> str:
