@@ -1,0 +1,95 @@
+"""`Chat`, the widget."""
+
+from pathlib import Path
+from typing import Any
+
+from anywidget import AnyWidget
+from traitlets import Unicode
+
+from ..conversation.digests import nonce
+from ..conversation.flags import MODEL_FLAGS, read_flags
+from ..errors import InputError
+from .chat_link import ChatLink, Message
+from .chat_thread import ChatThread
+from .slot import BLANK
+from .workspace import CellRun, current_workspace
+
+CHAT_FLAGS = (*(name for name in MODEL_FLAGS if name not in ("schema", "code")), "session")
+_open: dict[str, "Chat"] = {}
+
+
+class Chat(AnyWidget):
+    """A chat that starts from the conversation of the cells above, and can sit in a layout.
+
+    Its own turns are kept with the notebook under `name`, and never join the cells' history. The
+    flags are those of `%%grok`: `Chat("review", model="grok-4.3", tools=[look_up], web=True)`.
+    """
+
+    _esm = (Path(__file__).with_name("static") / "chat.js").read_text(encoding="utf-8")
+    model = Unicode(help="The model of the next message.").tag(sync=True)
+    effort = Unicode(None, allow_none=True, help="Its reasoning effort.").tag(sync=True)
+    _run: CellRun
+
+    def __init__(self, name: str = "chat", **flags: Any) -> None:
+        workspace = current_workspace()
+        if not (workspace.shell and workspace.has_kernel):
+            raise InputError("The chat needs a notebook. Here, use `ask(prompt, session=name)`.")
+        if not (isinstance(name, str) and name.strip() and name.isprintable()):
+            raise InputError(f"A chat's name must be one line of text, not {name!r}.")
+        run, earlier = workspace.run, _open.get(name)
+        if earlier and earlier._run is run and run.slot:
+            raise InputError(f"This cell already made a chat named {name!r}. Use another name.")
+        styling = {"layout": flags.pop("layout")} if "layout" in flags else {}
+        chosen = read_flags(flags, CHAT_FLAGS)
+        thread = ChatThread(workspace, name, chosen, workspace.shell.kernel.io_loop.asyncio_loop)
+        if earlier:
+            earlier.close()
+        self._run, self._link, self._display_id = run, ChatLink(thread, self.send), nonce()
+        self._publish = workspace.shell.display_pub.publish
+        self._unwatched = bool(run.slot) and not run.request.interactive
+        model = chosen.model or workspace.settings.model
+        super().__init__(model=model, effort=chosen.effort, **styling)
+        _open[name] = self
+        self.on_msg(self._receive)
+        # It is shown now, because a layout gives its children no chance to display anything.
+        self._show_transcript(update=False)
+        if self.comm:
+            self._link.receive({"type": "sync"})
+
+    def open(self) -> None:
+        """Headless runners would save the widget's whole script in the notebook."""
+        if not self._unwatched:
+            super().open()
+
+    @property
+    def model_id(self) -> str:
+        """A layout names its children by this, so it needs a real widget even when headless."""
+        if self._unwatched:
+            self._unwatched = False
+            self.open()
+        return str(super().model_id)
+
+    def close(self) -> None:
+        """Also stops an answer that is on its way."""
+        if hasattr(self, "_link"):
+            if _open.get(self._link.thread.name) is self:
+                del _open[self._link.thread.name]
+                self._link.receive({"type": "stop"})
+            super().close()
+
+    def __repr__(self) -> str:
+        return f"Chat({self._link.thread.name!r})"
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        bundle = super()._repr_mimebundle_(**options) if self.comm else None
+        return (bundle[0] if bundle else {}) | BLANK
+
+    def _receive(self, widget: object, message: Message, buffers: list[bytes]) -> None:
+        if message.get("type") == "display":  # The page cannot write to its notebook.
+            self._show_transcript(update=True)
+        else:
+            self._link.receive(message, buffers)
+
+    def _show_transcript(self, *, update: bool) -> None:
+        transient = {"display_id": self._display_id}
+        self._publish(**self._link.transcript(), transient=transient, update=update)
