@@ -19,7 +19,6 @@ def show_answer(call: Call, question: Question, variable: str | None) -> None:
 
         print(describe_request(call, question))
         return
-    assert workspace.shell
     publish = workspace.shell.display_pub.publish if workspace.has_kernel else None
     runner = Runner(call.view() if publish else TerminalView())
     try:

@@ -32,6 +32,7 @@ class Call:
 
     def __init__(self, workspace: Workspace, flags: Flags, session: str | None) -> None:
         workspace.refresh()
+        workspace.book.files.report_problems()
         self.workspace, self.run, self.session = workspace, workspace.run, session
         lab = self.run.request.lab
         self.flags = replace(flags, fresh=True) if lab and lab.fresh else flags

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from IPython.core.completer import SimpleCompletion, context_matcher
 from IPython.core.magic import no_var_expand
 
 from ..conversation.book.cells import read_grok_cell, tidy_prompt
@@ -17,8 +18,8 @@ from .workspace import Workspace, current_workspace
 def load(shell: Any) -> None:
     current_workspace()
     shell.register_magic_function(grok, "line_cell")
-    for name in ("%grok", "%%grok"):
-        shell.set_hook("complete_command", _complete, str_key=name)
+    if _complete not in shell.Completer.custom_matchers:
+        shell.Completer.custom_matchers.append(_complete)
 
 
 @no_var_expand  # type: ignore[untyped-decorator, unused-ignore]
@@ -47,7 +48,12 @@ def _ask(workspace: Workspace, line: str, cell: str) -> None:
     show_answer(call, question, parsed.given.get("output"))
 
 
-def _complete(shell: Any, event: Any) -> list[str] | None:
-    from .commands import complete
+@context_matcher()  # type: ignore[untyped-decorator, unused-ignore]
+def _complete(context: Any) -> Any:
+    matches: list[str] = []
+    if context.text_until_cursor.startswith(("%grok ", "%%grok ")):
+        from .commands import complete
 
-    return complete(event.text_until_cursor, event.symbol)
+        matches = complete(context.text_until_cursor, context.token, current_workspace().namespace)
+    fitting = [SimpleCompletion(each) for each in matches if each.startswith(context.token)]
+    return {"completions": fitting, "suppress": bool(fitting)}

@@ -52,7 +52,8 @@ class CellRun:
 
 
 class Workspace:
-    def __init__(self, shell: Any | None) -> None:
+    def __init__(self, shell: Any) -> None:
+        """Outside IPython, `shell` is None."""
         self.shell = shell
         self.settings = make_settings(shell)
         self.book = Book(Client(self.settings, on_change=lambda: self.status.send()))
@@ -106,6 +107,8 @@ class Workspace:
     def _before_cell(self, info: Any) -> None:
         if threading.current_thread() is not threading.main_thread():
             return
+        # Otherwise a second Run All prints "already loaded", which nbval would not find again.
+        self.shell.extension_manager.loaded.discard("xaiws_jupyter")
         request = read_request(self.shell)
         if self._run and self._run.request.id == request.id:
             self._depth += 1  # As under %%capture or %run.
@@ -139,6 +142,8 @@ class Workspace:
         error = result and (result.error_before_exec or result.error_in_exec)
         with self.book.lock:
             record = run.take.end(failed=not result or error is not None)
+        if run.take.made_calls:
+            self.book.files.report_problems()
         if record and run.slot:
             run.slot.show(BLANK, as_metadata(record))
             if run.take.overflows:

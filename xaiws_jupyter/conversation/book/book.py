@@ -71,7 +71,6 @@ class Book:
         self, take: Take, question: Question, session: str | None, flags: Flags, turns: Turns
     ) -> Plan:
         with self.lock:
-            self.files.report_problems()
             asks = flags.fresh or self.client.settings.mode == "live"
             look = self.files.replaying or not asks
             return take.plan(question, session, turns, look=look, pin=flags.pin)

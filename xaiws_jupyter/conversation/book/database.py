@@ -10,8 +10,6 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from ...diagnostics import warn_once
-
 FORMAT = 1
 BUSY_WAIT_S = 10
 _SCHEMA = f"""
@@ -131,10 +129,6 @@ class Database:
 
     def _give_up(self, error: Exception) -> None:
         self.problem = getattr(error, "strerror", None) or str(error)
-        warn_once(
-            f"The journal {self.path} cannot be used: {self.problem}. It is left as it is. "
-            "Until you save the notebook, new answers are kept only in this kernel."
-        )
         memory = connect(":memory:")
         if self._connection and isinstance(error, sqlite3.OperationalError):
             with contextlib.suppress(sqlite3.Error):  # A full disk can still be read.

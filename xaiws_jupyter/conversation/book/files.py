@@ -104,6 +104,11 @@ class Files:
     def report_problems(self) -> None:
         for problem in (*self._problems.values(), *self.timeline.saved.problems):
             warn_once(f"{problem} It is not used.")
+        if problem := self.disk.database.problem:
+            warn_once(
+                f"The journal {self.disk.database.path} cannot be used: {problem}. It is left as "
+                "it is. Until you save the notebook, new answers are kept only in this kernel."
+            )
 
     def forget(self) -> None:
         self.disk.database.close()

@@ -57,6 +57,10 @@ class Take:
         return self._unshown_bytes > MAX_RECORD_BYTES
 
     @property
+    def made_calls(self) -> bool:
+        return self._calls > 0
+
+    @property
     def replayed(self) -> bool:
         return bool(self._used) and not self.asked
 

@@ -1,5 +1,6 @@
 """Export and import: recordings as a file, and Pi's threads as turns."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Iterator
@@ -52,7 +53,7 @@ def import_file(book: Book, take: Take, path: Path, session: str) -> str:
     """Say what was imported."""
     try:
         with path.open("rb") as file:
-            is_export = b'"format"' in file.read(4_096).lstrip().partition(b"\n")[0][:200]
+            is_export = not re.search(rb'"type"\s*:\s*"session"', file.read(4_096))
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     with book.lock:

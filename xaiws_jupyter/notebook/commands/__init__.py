@@ -1,6 +1,6 @@
 """The subcommands of `%grok`, declared once for running, help and completion."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from ...conversation.flags import MODEL_FLAGS, suggest
@@ -77,9 +77,9 @@ def run_command(workspace: Workspace, line: str) -> None:
     command.run(workspace, parsed)
 
 
-def complete(before_cursor: str, word: str) -> list[str] | None:
-    """None leaves it to IPython, which knows variables and paths."""
-    magic, *words = before_cursor.removesuffix(word).split() or [""]
+def complete(before_cursor: str, word: str, variables: Iterable[str]) -> list[str]:
+    """With no suggestion, IPython offers its own, such as paths."""
+    magic, *words = before_cursor.removesuffix(word).split()
     if magic == "%grok" and not words:
         return list(COMMANDS)
     command = COMMANDS.get(words[0]) if words else None
@@ -91,6 +91,8 @@ def complete(before_cursor: str, word: str) -> list[str] | None:
             return list(MODELS)
         case "effort":
             return list(dict.fromkeys(each for model in MODELS.values() for each in model.efforts))
+        case "tools" | "schema":
+            return [name for name in variables if not name.startswith("_")]
         case name if name and OPTIONS[name].takes:
-            return None
-    return list(spellings) if magic and (magic == "%%grok" or word.startswith("-")) else None
+            return []
+    return list(spellings) if magic == "%%grok" or word.startswith("-") else []

@@ -1,0 +1,221 @@
+"""The notebook is its own recording."""
+
+import json
+import subprocess
+import sys
+
+import nbformat
+import pytest
+
+from xaiws_jupyter.testing import Fault, Reply
+
+from support.notebook import nbval
+
+LOAD = "%load_ext xaiws_jupyter\nfrom xaiws_jupyter import ask, ask_each"
+
+
+@pytest.fixture
+def notebook(xai, open_notebook):
+    xai.responder = lambda request: Reply(f"Answer {len(xai.requests) + 1}", thinking="Hm.")
+    notebook = open_notebook()
+    notebook.run(LOAD, "load")
+    return notebook
+
+
+def test_running_again_costs_nothing_and_shows_the_same(notebook, xai):
+    notebook.run("%%grok\nOne")
+    notebook.run("%%grok -s side\nTwo")
+    notebook.run("print(ask('Three'))")
+    first = json.dumps([cell.outputs for cell in notebook.cells])
+
+    notebook.run_all()
+    assert json.dumps([cell.outputs for cell in notebook.cells]) == first
+    notebook.restart()
+    notebook.run_all()
+
+    assert json.dumps([cell.outputs for cell in notebook.cells]) == first
+    assert len(xai.requests) == 3
+
+
+def test_fresh_asks_again_and_its_answer_stays_once_the_flag_is_gone(notebook, xai, tmp_path):
+    notebook.run("%%grok\nOne", "a")
+    notebook.run("%%grok\nTwo", "b")
+    notebook.save()
+
+    assert notebook.run("%%grok --fresh\nOne", "a").text == "Answer 3"
+    assert notebook.run(id="b").text == "Answer 4"
+    assert nbval(notebook.save(), folder=tmp_path / "ci").returncode == 0
+    assert notebook.run("%%grok\nOne", "a").text == "Answer 3"
+    assert len(xai.requests) == 4
+
+
+def test_live_mode_always_asks(notebook):
+    notebook.run("%config Grok.mode = 'live'")
+
+    assert [notebook.run("%%grok\nOne", "a").text for _ in "12"] == ["Answer 1", "Answer 2"]
+
+
+def test_pin_overlooks_values_but_not_the_text(notebook, xai, tmp_path):
+    notebook.run("import os; noise = os.urandom(4).hex()", "noise")
+    notebook.run("%%grok --pin\nRead $`noise`", "a")
+    notebook.run("%%grok\nGo on", "b")
+
+    notebook.run_all()
+    assert nbval(notebook.save(), folder=tmp_path / "ci").returncode == 0
+    assert len(xai.requests) == 2
+    assert notebook.run("%%grok --pin\nRead again $`noise`", "a").text == "Answer 3"
+
+
+def test_only_options_written_in_the_notebook_key_a_call(notebook, xai, home):
+    notebook.run("%%grok\nOne", "a")
+    profile = home / "ipython" / "profile_default"
+    (profile / "ipython_config.py").write_text("c.Grok.temperature = 0.5")
+    notebook.restart(XAIWS_MODEL="grok-4.3", XAIWS_EFFORT="low")
+
+    notebook.run_all()
+    assert len(xai.requests) == 1
+    notebook.run("%config Grok.temperature = 0.5", before="a")
+    assert notebook.run(id="a").text == "Answer 2"
+
+
+def test_equal_calls_get_their_own_answers_and_replay_in_order(notebook, xai, tmp_path):
+    many = "print([ask('Invent a name') for _ in range(10)])"
+    first = [notebook.run(many).stdout for _ in "12"]
+    twins = [notebook.run("%%grok --no-history\nInvent a name").text for _ in "12"]
+    assert len(xai.requests) == 22
+
+    notebook.restart()
+    again = notebook.run_all()[1:]
+
+    assert [each.stdout or each.text for each in again] == first + twins
+    assert [len(each.outputs) for each in again] == [2, 2, 2, 2]
+    assert nbval(notebook.save(), folder=tmp_path / "ci").returncode == 0
+    assert len(xai.requests) == 22
+
+
+def test_a_cut_and_pasted_cell_keeps_its_answer(notebook, xai):
+    notebook.run("%%grok\nOne", "a")
+    notebook.delete("a")
+
+    assert notebook.run("%%grok\nOne", "pasted").text == "Answer 1"
+
+
+def test_a_newer_saved_record_beats_the_journal(notebook, xai, home, tmp_path):
+    notebook.run("%%grok\nOne", "a")
+    notebook.restart(JUPYTER_DATA_DIR=tmp_path / "colleague")
+    notebook.run(id="load")
+    notebook.run("%%grok --fresh\nOne", "a")
+    notebook.write("%%grok\nOne", "a")
+    notebook.save()
+
+    notebook.restart(JUPYTER_DATA_DIR=home / "data")
+
+    assert notebook.run_all()[-1].text == "Answer 2"
+
+
+def test_a_failed_answer_is_never_replayed(notebook, xai):
+    xai.will_answer(Reply("Half an answer", fault=Fault.error("moderation"), fault_after=6))
+
+    assert notebook.run("%%grok\nOne", "a", fails=True).records == []
+    assert notebook.run(id="a").text == "Answer 2"
+
+
+def test_a_miss_says_what_changed_and_never_connects(notebook, xai):
+    notebook.run("x, y = 1, 2", "values")
+    notebook.run("%%grok\nOne", "a")
+    notebook.run("%%grok\nAdd $`x` and $`y`", "b")
+    notebook.save()
+    notebook.run("%%grok\nOnly in the journal", "c")
+    notebook.restart(XAIWS_MODE="replay", XAI_API_KEY=None)
+    notebook.run(id="load")
+    notebook.run(id="values")
+
+    def miss(source, id):
+        return notebook.run(source, id, fails=True).error
+
+    assert "This cell has no recording" in miss(None, "c")
+    assert "the prompt changed" in miss("%%grok\nSum $`x` and $`y`", "b")
+    assert "the option 'effort' changed" in miss("%%grok --effort low\nAdd $`x` and $`y`", "b")
+    notebook.run("x, y = 1, 3", "values")
+    assert "the value of `y` changed" in miss("%%grok\nAdd $`x` and $`y`", "b")
+    notebook.run("x, y = 1, 2", "values")
+    notebook.delete("a")
+    assert "the history above it changed" in miss(None, "b")
+    assert xai.connections == 1
+
+
+def test_a_saved_notebook_holds_nothing_that_was_sent_and_no_secret(xai, open_notebook):
+    notebook = open_notebook(XAIWS_STORE="1")
+    notebook.run(LOAD)
+    notebook.run(
+        "value, result = 'private' + ' value', 'private' + ' result'\ndef tool(): return result"
+    )
+    xai.will_answer(Reply("", thinking="Hm.", calls=[("tool", {})]), Reply("Done", thinking="So."))
+    xai.responder = lambda request: Reply("Fine", thinking="Hm.")
+    notebook.run("%%grok --tool tool\nUse $`value`")
+    notebook.run("%%grok\nMore")
+    notebook.run("ask('And $`value`')")
+    for command in ("status", "history", "cost", "export"):
+        notebook.run(f"%grok {command}")
+
+    saved = notebook.save().read_text() + notebook.path.with_suffix(".grok.jsonl").read_text()
+
+    ciphertexts = [item.get("encrypted_content") for item in xai.requests[2].context]
+    secrets = [
+        xai.api_key,
+        *xai.stored,
+        *filter(None, ciphertexts),
+        "private value",
+        "private result",
+    ]
+    assert len(secrets) >= 6
+    assert [secret for secret in secrets if secret in saved] == []
+    nbformat.validate(nbformat.read(notebook.path, 4))
+
+
+@pytest.mark.parametrize("runner", ["papermill", "nbclient", "nbconvert"])
+def test_other_runners_replay_and_what_they_write_replays_too(
+    notebook, xai, runner, tmp_path, monkeypatch
+):
+    notebook.run("%%grok\nOne")
+    notebook.write("A note", markdown=True)
+    notebook.run("%%grok\nTwo")
+    notebook.run("print(ask_each(['a', 'b', 'a']))")
+    path = notebook.save()
+    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "empty"))
+    monkeypatch.setenv("XAIWS_MODE", "replay")
+    if runner != "nbconvert":
+        monkeypatch.setenv("XAIWS_NOTEBOOK", path.name)
+    command = {
+        "papermill": ["papermill", path.name, "out.ipynb"],
+        "nbclient": ["jupyter", "execute", path.name, "--output", "out.ipynb"],
+        "nbconvert": [
+            "nbconvert",
+            "--execute",
+            "--to",
+            "notebook",
+            path.name,
+            "--output",
+            "out.ipynb",
+        ],
+    }[runner]
+
+    subprocess.run([sys.executable, "-m", *command], cwd=path.parent, check=True)
+
+    monkeypatch.delenv("XAIWS_NOTEBOOK", raising=False)
+    checked = nbval(path.with_name("out.ipynb"), folder=tmp_path / "ci")
+    assert checked.returncode == 0, checked.stdout
+    assert len(xai.requests) == 5
+    assert not (tmp_path / "empty" / "xaiws").exists()
+
+
+def test_nbval_fails_the_cell_whose_prompt_changed(notebook, xai, tmp_path):
+    notebook.run("%%grok\nOne", "a")
+    notebook.run("%%grok\nTwo", "b")
+    notebook.write("%%grok\nTwo!", "b")
+
+    checked = nbval(notebook.save(), folder=tmp_path / "ci")
+
+    assert "1 failed, 2 passed" in checked.stdout
+    assert "the prompt changed" in checked.stdout
+    assert len(xai.requests) == 2
