@@ -3,13 +3,13 @@
 import itertools
 import json
 import random
-from pathlib import Path
 
 from xaiws_jupyter.policy.loops import LoopDetector
 
+from .streams import STREAMS
+
 INTRO = "The question is about sales by region. I will begin with the quarterly totals.\n\n"
 LOOP_CHARS = 300_000
-STREAMS = Path(__file__).parents[3] / "shared" / "streams"
 
 
 def verdict(text, *, prose, delta=512, threshold=0.85):

@@ -16,12 +16,7 @@ from .exchange import Exchange
 from .record import Call
 from .state import Run
 
-NUDGE = "Your last response was only thinking. Continue: call a tool, or give your answer."
 LOOP_MARKER = "[Stopped here because it was repeating itself.]"
-LOOP_STEER = (
-    "Your last response was stopped because it kept repeating itself. Do not repeat it. "
-    "Take the next step, or give your whole answer now, from its beginning."
-)
 NO_ANSWER = "The model gave no answer. Run the cell with --fresh to ask again."
 _CUT_SHORT = {
     "max_output_tokens": "the token limit",
@@ -57,9 +52,10 @@ class Asker:
         thoughts: list[str] = []
         while True:
             context = items + added
-            await self._compact_if_near_window(context)
+            make_room = partial(compact, run, context, force=True, overflowing=True)
+            if self._is_near_window(context):
+                await make_room()
             try:
-                make_room = partial(compact, run, context, force=True)
                 reply = await Exchange(run, context, make_room).reply()
             except Looping as loop:
                 thoughts.append(loop.reply.thinking)
@@ -75,9 +71,10 @@ class Asker:
                 self._nudged = True
                 run.emit(Retracted(len(reply.text), 0))
                 run.emit(Notice("The model only thought. Asking it to go on."))
-                added.append(message("user", NUDGE))
+                added.append(recovery.NUDGE)
             first = False
-            run.emit(ThinkingDelta(PARAGRAPH))
+            if thoughts[-1]:
+                run.emit(ThinkingDelta(PARAGRAPH))
 
         if reply.incomplete:
             run.announce(f"Cut short by {_CUT_SHORT.get(reply.incomplete, 'the server')}.")
@@ -97,11 +94,10 @@ class Asker:
         run.usage, run.notes = Usage(), []
         return call, added
 
-    async def _compact_if_near_window(self, items: list[Item]) -> None:
+    def _is_near_window(self, items: list[Item]) -> bool:
         state = self._run.conversation.state
         tokens = compaction.estimate_tokens(state.compacted(items), state.measured)
-        if compaction.is_near_window(tokens, window(self._run)):
-            await compact(self._run, items, force=True)
+        return compaction.is_near_window(tokens, window(self._run))
 
     async def _recover(self, loop: Looping, context: list[Item]) -> list[Item]:
         run, conversation, now = self._run, self._run.conversation, time.monotonic()
@@ -118,4 +114,4 @@ class Asker:
         await compact(run, context)
         kept = loop.unfinished[-recovery.KEPT_LOOP_CHARS :]
         sanitised = message("assistant", f"{kept}{PARAGRAPH}{LOOP_MARKER}".lstrip())
-        return [*loop.reply.items, sanitised, message("user", LOOP_STEER)]
+        return [*loop.reply.items, sanitised, recovery.LOOP_STEER]

@@ -24,14 +24,14 @@ def window(run: Run) -> int:
     return run.settings.context_window or window_of(run.options.model)
 
 
-async def compact(run: Run, items: list[Item], *, force: bool = False) -> bool:
-    """Say whether there was anything to compact. With `force`, only the last turn must stay."""
+async def compact(
+    run: Run, items: list[Item], *, force: bool = False, overflowing: bool = False
+) -> bool:
+    """Say whether there was anything to compact."""
     state = run.conversation.state
     previous = state.compaction_of(items)
     start = previous.covers.count if previous else 0
-    cut = compaction.choose_cut(items, compaction.keep_tokens(window(run)), start)
-    if cut == start and force:
-        cut = compaction.choose_cut(items, 0, start)
+    cut = compaction.choose_cut(items, start, window(run), force=force, overflowing=overflowing)
     if cut == start:
         return False
     run.emit(Notice("Summarising the earlier turns."))

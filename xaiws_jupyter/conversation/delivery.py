@@ -6,6 +6,7 @@ import msgspec
 
 from ..credentials.routes import Route
 from ..diagnostics import debug
+from ..events import Notice
 from ..policy import continuation
 from ..policy.compaction import Measured
 from ..policy.continuation import Position
@@ -53,7 +54,7 @@ class Delivery:
             if self.stored and self.parser.response.id and conversation.note_stored:
                 id_is_new = conversation.note_stored(self.parser.response.id, self._route.url)
         reply = self.parser.reply
-        if self.stored and reply.id:
+        if self.stored and reply.id and reply.is_whole:
             covers = Prefix.of(payload.items + reply.items)
             conversation.head = Position(reply.id, covers, self._scope, time.time())
             conversation.state.checkpoint = continuation.next_checkpoint(
@@ -73,7 +74,7 @@ class Delivery:
         if settings.cache_retention != "none":
             headers["x-grok-conv-id"] = conversation.id
         target = Target(self._route, settings.ca_bundle, tuple(headers.items()))
-        await conversation.channel.open(target)
+        await self._open(target)
         if not self.stored:
             return None
         start = continuation.choose_start(
@@ -88,8 +89,13 @@ class Delivery:
             forget_positions(conversation)
         if start.new_socket:
             await conversation.channel.close()
-            await conversation.channel.open(target)
+            await self._open(target)
         return start.position
+
+    async def _open(self, target: Target) -> None:
+        channel = self._run.conversation.channel
+        if await channel.open(target) and channel.fallback_reason:
+            self._run.emit(Notice(f"Streaming over HTTP, because {channel.fallback_reason}."))
 
     def _account(self, reply: Reply) -> None:
         run, state = self._run, self._run.conversation.state

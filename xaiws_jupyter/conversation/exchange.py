@@ -31,7 +31,6 @@ class Exchange:
         self._run, self._items, self._compact = run, items, compact
         self._conversation = run.conversation
         self._used: list[Remedy] = []
-        self._refused_images: set[str] = set()
         self._rejected_token: str | None = None
         self._batch_successes = run.throttle.successes if run.throttle else 0
 
@@ -40,7 +39,7 @@ class Exchange:
         while True:
             route = choose_route(settings, self._conversation.client.api_key)
             route = await unlock(route, settings, self._rejected_token)
-            payload = build_payload(run, self._items, self._refused_images)
+            payload = build_payload(run, self._items)
             delivery = Delivery(run, payload, route)
             try:
                 async with run.throttle.slot() if run.throttle else contextlib.nullcontext():
@@ -90,8 +89,8 @@ class Exchange:
         elif remedy is Remedy.DROP_IMAGES:
             run.announce(remedy.value)
             # The server does not say which image. It has accepted the history's before.
-            own = own_images(run, self._items, payload.context) - self._refused_images
-            self._refused_images |= own or {each[0] for each in images.list_images(payload.context)}
+            own = own_images(run, self._items, payload.context) - run.refused_images
+            run.refused_images |= own or {each[0] for each in images.list_images(payload.context)}
         else:
             run.emit(Notice(remedy.value))
         if remedy is Remedy.NEW_TOKEN:

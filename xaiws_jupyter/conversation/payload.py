@@ -23,14 +23,14 @@ class Payload(NamedTuple):
     omitted_images: Set[str]
 
 
-def build_payload(run: Run, items: list[Item], refused_images: Set[str] = frozenset()) -> Payload:
+def build_payload(run: Run, items: list[Item]) -> Payload:
     conversation, settings, state = run.conversation, run.settings, run.conversation.state
     wire = context = state.compacted(items)
 
     omitted: set[str] = set()
     if any(item.image_bytes for item in context):
         # What the user names in this turn is sent, even if an earlier run of the cell lost it.
-        omitted = (state.omitted_images - own_images(run, items, context)) | refused_images
+        omitted = (state.omitted_images - own_images(run, items, context)) | run.refused_images
         if extra := images.over_budget(context, omitted, settings.max_request_image_bytes):
             run.announce(IMAGES_OMITTED)
             omitted |= extra
@@ -71,9 +71,15 @@ def _through_hook(
     body = msgspec.json.decode(msgspec.json.encode(fields))
     body["input"] = [item.content for item in items]
     body = (hook and hook(body)) or body
-    if not isinstance(body, dict) or not isinstance(body.get("input"), list):
-        raise InputError("on_payload must return None, or a dict whose `input` is a list.")
+    try:
+        body = msgspec.json.decode(msgspec.json.encode(body), type=dict[str, Any])
+        contents = msgspec.convert(body.get("input"), list[dict[str, Any]])
+    except (TypeError, ValueError, msgspec.ValidationError) as error:
+        raise InputError(
+            f"on_payload gave no request body ({error}). "
+            "Return None, or a dict of JSON values whose `input` is a list of dicts."
+        ) from None
     ours = "type", "stream", "input", "previous_response_id"
     changed = {name: value for name, value in body.items() if name not in ours}
     changed["store"] = fields["store"] and body.get("store") is not False
-    return changed, [Item(content) for content in body["input"]]
+    return changed, [Item(content) for content in contents]

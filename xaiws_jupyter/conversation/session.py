@@ -1,12 +1,15 @@
 """The async core on its own: one conversation over one kept socket, with no IPython."""
 
 import asyncio
+import inspect
+import re
 from collections import deque
-from collections.abc import AsyncGenerator, Mapping
-from typing import Any, Self
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, Self
 
-from ..errors import InputError, LimitError
-from ..events import Answer, Emit, Event, Finished, TextDelta, ThinkingDelta
+from ..errors import InputError, LimitError, ReplayMiss
+from ..events import Answer, Emit, Event, Finished, TextDelta, ThinkingDelta, ToolCall
 from ..policy.items import Item
 from ..settings import Grok
 from .compactor import compact
@@ -15,11 +18,16 @@ from .flags import MODEL_FLAGS, Flags, read_flags, suggest
 from .options import resolve_options
 from .question import make_question, resolver_for
 from .state import Client, Conversation, PayloadHook, ResponseHook, Run
-from .toolcalls import execute_here
+from .toolcalls import Result, execute_here
 from .turn import Script, run_turn
+
+if TYPE_CHECKING:
+    from .tools import Tool
 
 MAX_UNREAD_EVENTS = 4_096
 MAX_UNREAD_CHARS = 8 * 2**20
+
+_awaiting_tools: ContextVar[tuple["Session", ...]] = ContextVar("awaiting_tools", default=())
 
 
 class Session:
@@ -42,14 +50,10 @@ class Session:
         on_response: ResponseHook | None = None,
         **settings: Any,
     ) -> None:
-        for name in settings.keys() - Grok.declared():
-            raise InputError(f"`{name}` is not a setting. {suggest(name, Grok.declared())}")
-        for name, value in (headers or {}).items():
-            if not ((name + value).isascii() and (name + value).isprintable()):
-                raise InputError(f"The header {name!r} must be one line of ASCII.")
-        self.settings = Grok()
-        self.settings.given.update({k: v for k, v in settings.items() if v is not None})
-        client = Client(self.settings, api_key, dict(headers or {}), on_payload, on_response)
+        if any(map(inspect.iscoroutinefunction, (on_payload, on_response))):
+            raise InputError("A hook is never awaited. Define it with `def`, not `async def`.")
+        self.settings = _settings_from(settings)
+        client = Client(self.settings, api_key, _checked(headers or {}), on_payload, on_response)
         self._conversation = Conversation(client, nonce())
         self._items: list[Item] = []
         self.turns: list[tuple[str, Answer]] = []
@@ -64,7 +68,7 @@ class Session:
         **flags: Any,
     ) -> Answer:
         """Ask, and add the turn to the history. References are looked up in `values` alone."""
-        self.settings.reread()
+        self._prepare()
         chosen = read_flags(flags, MODEL_FLAGS)
         options = resolve_options(chosen, self.settings)
         resolve = None if values is None or chosen.raw else resolver_for(values)
@@ -72,7 +76,7 @@ class Session:
         async with self._conversation.turn():
             run = Run(self._conversation, options, on_event)
             script = Script("", question.sent("", ""))
-            outcome = await run_turn(run, question, script, lambda _: self._items, execute_here)
+            outcome = await run_turn(run, question, script, lambda _: self._items, self._execute)
             self._items += [item for segment in outcome.segments for item in segment]
             self.turns.append((prompt, outcome.answer))
         on_event(Finished(outcome.answer))
@@ -97,6 +101,7 @@ class Session:
 
     async def compact(self) -> bool:
         """Replace the older turns by a summary on the wire. False if there is only one turn."""
+        self._prepare()
         options = resolve_options(Flags(), self.settings)
         async with self._conversation.turn():
             run = Run(self._conversation, options, lambda event: None)
@@ -106,7 +111,7 @@ class Session:
         self._items, self.turns = [], []
 
     async def close(self) -> None:
-        """Close the socket. The history stays, and another `ask` reconnects."""
+        """Close the socket, failing any request on it. The history stays, and `ask` reconnects."""
         await self._conversation.channel.close()
 
     async def __aenter__(self) -> Self:
@@ -114,6 +119,48 @@ class Session:
 
     async def __aexit__(self, *_: object) -> None:
         await self.close()
+
+    def _prepare(self) -> None:
+        self.settings.reread()
+        if self.settings.mode == "replay":
+            raise ReplayMiss(
+                "Replay mode never connects, and a Session has no recordings. "
+                'Pass mode="live" to let it ask.'
+            )
+        if self in _awaiting_tools.get():
+            raise InputError("A tool cannot ask in the session that called it. Use another one.")
+
+    async def _execute(
+        self, tools: Mapping[str, "Tool"], calls: Sequence[ToolCall]
+    ) -> list[Result]:
+        outer = _awaiting_tools.set((*_awaiting_tools.get(), self))
+        try:
+            return await execute_here(tools, calls)
+        finally:
+            _awaiting_tools.reset(outer)
+
+
+def _settings_from(arguments: Mapping[str, object]) -> Grok:
+    """A bad argument is an error. Only a bad value from outside the program falls through."""
+    settings, declared = Grok(), Grok.declared()
+    for name, value in arguments.items():
+        if name not in declared:
+            raise InputError(f"`{name}` is not a setting. {suggest(name, declared)}")
+        try:
+            setattr(settings, name, None if value is None else declared[name].check(value))
+        except ValueError as expected:
+            raise InputError(f"`{name}` must be {expected}. Correct it.") from None
+    if settings.given.get("store"):
+        raise InputError("A Session is never stored at xAI. Leave `store` out.")
+    return settings
+
+
+def _checked(headers: Mapping[str, str]) -> dict[str, str]:
+    """An HTTP library would quote a malformed value, which may be a secret, in its own error."""
+    for name, value in headers.items():
+        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+\n[ -~]*", f"{name}\n{value}", re.ASCII):
+            raise InputError(f"The header {name!r} needs a one-word name and one line of ASCII.")
+    return {name: str(value).strip() for name, value in headers.items()}
 
 
 class _Backlog:

@@ -60,7 +60,9 @@ class WireState(Struct, omit_defaults=True):
     too_large_to_store: Prefix | None = None
 
     def compaction_of(self, items: Sequence[Item]) -> Compaction | None:
-        latest_first = sorted(self.compactions, key=lambda each: -each.covers.count)
+        """A cell above the point of compaction still gets the turns themselves."""
+        made = [each for each in self.compactions if each.made_from <= len(items)]
+        latest_first = sorted(made, key=lambda each: -each.covers.count)
         return next((each for each in latest_first if each.covers.begins(items)), None)
 
     def compacted(self, items: list[Item]) -> list[Item]:
@@ -80,7 +82,6 @@ class Conversation:
         self.note_stored: Callable[[str, str], bool] | None = None
         """Takes a stored response's id and URL, and says whether it is new. Only a conversation
         with a notebook's identity has this, and no other is ever stored."""
-        self._lock = asyncio.Lock()
         self._queued = 0
 
     @contextlib.asynccontextmanager
@@ -91,6 +92,8 @@ class Conversation:
                 f"{MAX_WAITING} requests are already waiting in this conversation. "
                 "Use `ask_each`, or more sessions, for parallel work."
             )
+        if not self._queued:
+            self._lock = asyncio.Lock()  # A lock is tied to a loop, and this may be a new one.
         self._queued += 1
         try:
             async with self._lock:
@@ -112,6 +115,7 @@ class Run:
     notes: list[str] = field(default_factory=list)
     first_item: int = 0
     """How many items of history come before this turn."""
+    refused_images: set[str] = field(default_factory=set)
 
     @property
     def settings(self) -> Grok:

@@ -42,7 +42,10 @@ def choose_route(settings: Grok, api_key: str | None = None) -> Route:
     if key := os.environ.get("XAI_API_KEY", "").strip():
         if _may_receive_environment_key(url, settings):
             return Route(url, "XAI_API_KEY", clean_key(key, "XAI_API_KEY"))
-        withheld = "XAI_API_KEY is not sent to a URL that was set inside a notebook."
+        withheld = (
+            "XAI_API_KEY is not sent to a URL that was set by code. "
+            "Set XAIWS_URL before Python starts, or give that server a key of its own."
+        )
 
     keys = saved_keys()
     if key := keys.get(origins.origin(url), ""):
@@ -58,7 +61,8 @@ def choose_route(settings: Grok, api_key: str | None = None) -> Route:
         pi_url = _pi_url()
         if not chosen:
             return Route(pi_url, PI)
-        if origins.origin(url) == origins.origin(pi_url) or origins.is_loopback(url):
+        stands_in_for_xai = origins.is_loopback(url) and origins.is_xai(pi_url)
+        if stands_in_for_xai or origins.origin(url) == origins.origin(pi_url):
             return Route(url, PI)
         withheld = withheld or "Pi's credential belongs to another server."
     return Route(url, withheld=withheld)

@@ -3,6 +3,7 @@
 import functools
 import os
 import ssl
+from pathlib import Path
 
 from ..errors import SettingsError
 
@@ -20,7 +21,7 @@ def _context(bundles: frozenset[str]) -> ssl.SSLContext:
     # Some builds of Python, such as python.org's for macOS, come with no authorities.
     for bundle in (*bundles, *([] if context.get_ca_certs() else [certifi.where()])):
         try:
-            context.load_verify_locations(bundle)
+            context.load_verify_locations(Path(bundle).expanduser())
         except OSError as error:
             raise SettingsError(
                 f"The certificate bundle {bundle} cannot be loaded: {error.strerror}. "

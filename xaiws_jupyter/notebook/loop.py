@@ -1,6 +1,7 @@
 """The one background event loop that owns the sockets, so that they live while a cell blocks."""
 
 import asyncio
+import contextlib
 import contextvars
 import functools
 import os
@@ -12,10 +13,17 @@ from typing import Any, Generic, TypeVar
 T = TypeVar("T")
 
 
+def _serve(loop: asyncio.AbstractEventLoop) -> None:
+    # A task that raises one of these gets it as its result, but it also stops the loop.
+    while True:
+        with contextlib.suppress(KeyboardInterrupt, SystemExit):
+            loop.run_forever()
+
+
 @functools.cache
 def _start() -> asyncio.AbstractEventLoop:
     loop = asyncio.SelectorEventLoop()
-    threading.Thread(target=loop.run_forever, name="xaiws", daemon=True).start()
+    threading.Thread(target=_serve, args=(loop,), name="xaiws", daemon=True).start()
     return loop
 
 

@@ -1,10 +1,12 @@
 """When a conversation is compacted, and where it is cut."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 
 from msgspec import Struct
 
 from .items import Item, Prefix, parts_of
+from .recovery import begins_turn
 
 RESERVE_TOKENS = 16_384
 KEEP_RECENT_TOKENS = 20_000
@@ -27,26 +29,28 @@ def is_near_window(tokens: int, window: int) -> bool:
     return tokens > window - min(RESERVE_TOKENS, window // 4)
 
 
-def keep_tokens(window: int) -> int:
-    return min(KEEP_RECENT_TOKENS, window // 4)
+def choose_cut(
+    items: Sequence[Item], start: int, window: int, *, force: bool, overflowing: bool
+) -> int:
+    """How many items the summary should cover. It covers `start` now, so that means no more.
 
-
-def choose_cut(items: Sequence[Item], keep: int, start: int = 0) -> int:
-    """How many items to summarise so that about `keep` tokens stay, or `start` for none more.
-
-    The cut comes before a user's message or, in one long turn, after a whole round of tools.
-    The last such unit always stays.
+    Recent turns stay, and the last always does. `force` cuts even a short conversation. Only
+    when the last turn is itself `overflowing` does the cut fall inside it, between tool rounds.
     """
-    cut = turn_cut = kept = 0
-    for index in range(len(items) - 1, start - 1, -1):
-        kept += items[index].tokens
-        if kept > keep and cut:
-            return turn_cut or cut
-        if items[index].kind == "user":
-            cut = turn_cut = index
-        elif index and items[index - 1].kind == "function_call_output" != items[index].kind:
-            cut = index
-    return start
+    keep = min(KEEP_RECENT_TOKENS, window // 4)
+    kept_from = [*accumulate((item.tokens for item in reversed(items)), initial=0)][::-1]
+    is_short = kept_from[start] <= keep
+    cuts = [at for at in range(start + 1, len(items)) if begins_turn(items[at])]
+    last_turn = cuts[-1] if cuts else start
+    if overflowing and (not cuts or is_near_window(kept_from[last_turn], window)):
+        cuts += [
+            at
+            for at in range(last_turn + 1, len(items))
+            if items[at - 1].kind == "function_call_output" != items[at].kind
+        ]
+    if not cuts or (is_short and not force):
+        return start
+    return cuts[-1] if is_short else next((at for at in cuts if kept_from[at] <= keep), cuts[-1])
 
 
 def as_transcript(items: Sequence[Item]) -> str:

@@ -48,6 +48,8 @@ _WORDING = {
     r"|currently degraded|overloaded|service unavailable|internal (server )?error|server.error",
     Kind.RATE_LIMIT: r"too many requests|rate.limit|resource.exhausted",
 }
+# A gateway's own trouble. These words decide only where no status says more.
+_TRANSIENT = r"timed out|timeout|deadline.exceeded|bad gateway|connection (error|reset|refused)"
 _STATUSES = {
     400: Kind.BAD_REQUEST,
     401: Kind.BAD_KEY,
@@ -83,6 +85,8 @@ def classify(said: str, status: int | None) -> Kind:
     for kind, pattern in _WORDING.items():
         if re.search(pattern, said):
             return kind
+    if status is None and re.search(_TRANSIENT, said):
+        return Kind.OVERLOADED
     return _STATUSES.get(status or 0, Kind.UNKNOWN)
 
 

@@ -3,7 +3,17 @@
 from enum import Enum
 from typing import NamedTuple
 
+from .items import Item, message
+
 KEPT_LOOP_CHARS = 8_192
+NUDGE = message(
+    "user", "Your last response was only thinking. Continue: call a tool, or give your answer."
+)
+LOOP_STEER = message(
+    "user",
+    "Your last response was stopped because it kept repeating itself. Do not repeat it. "
+    "Take the next step, or give your whole answer now, from its beginning.",
+)
 
 
 class Verdict(Enum):
@@ -43,6 +53,11 @@ class Recoveries(NamedTuple):
     def after_user_turn(self, budget: Budget) -> "Recoveries":
         """A person is watching again. With no window, past recoveries count for good."""
         return Recoveries(self.times if budget.window_s == 0 else ())
+
+
+def begins_turn(item: Item) -> bool:
+    """A follow-up goes in the user's name, but belongs to the turn that needed it."""
+    return item.kind == "user" and item.digest not in (NUDGE.digest, LOOP_STEER.digest)
 
 
 def needs_nudge(*, only_thinking: bool, first_in_run: bool, nudged: bool) -> bool:

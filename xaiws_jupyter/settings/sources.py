@@ -42,6 +42,12 @@ class Layered(Configurable):
         """Pick up edits of the global files. Callers do this once before each turn."""
         paths = places.global_file(), places.pi_dir() / "pi-xai-ws.json"
         self.files = tuple((path, _read(path)) for path in paths)
+        keys = [each.file_key for each in self.declared().values()]
+        for key in self.files[0][1].keys() - keys:
+            from difflib import get_close_matches
+
+            guess = "".join(f" Did you mean {each}?" for each in get_close_matches(key, keys, 1))
+            warn_once(f"{key[:32]!r} in {paths[0]} is not a setting, so it is ignored.{guess}")
 
     @classmethod
     def declared(cls) -> dict[str, "Setting[Any]"]:
@@ -56,7 +62,7 @@ def _read(path: Path) -> dict[str, object]:
         content = json.loads(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         content = error
     if isinstance(content, dict):
         return content

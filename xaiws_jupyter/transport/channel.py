@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from .http import HttpClient
     from .websocket import Socket
 
+CLOSED = "The conversation was closed during the request. Ask again to reconnect."
+
 
 class Channel:
     def __init__(self, settings: Grok, on_change: Callable[[], None] = lambda: None) -> None:
@@ -35,14 +37,18 @@ class Channel:
             return "http"
         return "open" if self._socket and not self._socket.closed else "closed"
 
-    async def open(self, target: Target) -> None:
-        """Make sure of a connection that may take a new request."""
+    async def open(self, target: Target) -> bool:
+        """Make sure of a connection that may take a new request, and say whether it is new."""
         limits = Limits.of(self._settings)
-        if target != self._target or (self._socket and not self._socket.takes_requests(limits)):
+        if (
+            target != self._target
+            or (self._socket and not self._socket.takes_requests(limits))
+            or (self._http and self._http.loop.is_closed())
+        ):
             await self.close()
         self._target = target
         if self._socket or self._http:
-            return
+            return False
         if target.route.url.startswith("ws"):
             from .websocket import UpgradeRefused, open_socket
 
@@ -53,7 +59,8 @@ class Channel:
                     raise RequestFailed(
                         str(refusal), refusal.kind, refusal.status, refusal.retry_after_s
                     ) from None
-                self.fallback_reason = f"the WebSocket upgrade was refused (HTTP {refusal.status})"
+                status = f" (HTTP {refusal.status})" if refusal.status else ""
+                self.fallback_reason = f"the WebSocket upgrade was refused{status}"
             self.ever_connected = True
         if not self._socket:
             from .http import HttpClient
@@ -61,6 +68,7 @@ class Channel:
             self._http = HttpClient(target)
         debug(self._settings.debug, "connected", to=target.server, by=self.state)
         self._on_change()
+        return True
 
     def encode(self, body: dict[str, Any]) -> bytes:
         envelope = {"stream": True} if self._http else {"type": "response.create"}
@@ -69,18 +77,20 @@ class Channel:
     async def request(self, body: dict[str, Any], sink: Sink) -> None:
         limits, payload = Limits.of(self._settings), self.encode(body)
         debug(self._settings.debug, "sent", bytes=len(payload))
-        if self._http:
-            try:
+        try:
+            if self._http:
                 await self._http.stream(payload, sink, limits.ping_after_s + limits.grace_s)
-            except RequestFailed:
-                await self.close()  # An outage refuses upgrades too, so try a socket again.
-                raise
-            self.ever_connected = True
-        elif self._socket and not self._socket.closed:
-            await self._socket.request(payload, sink, limits)
-            self.has_stored |= body["store"]
-        else:
-            raise refusals.failure(Kind.CONNECTION, "The connection closed before the request.")
+                self.ever_connected = True
+            elif self._socket and not self._socket.closed:
+                await self._socket.request(payload, sink, limits)
+                self.has_stored |= body["store"]
+            else:
+                raise refusals.failure(Kind.CONNECTION, "The connection closed before the request.")
+        except RequestFailed:
+            if not (self._http or self._socket):  # Our owner closed it, and wants no retry.
+                raise RequestFailed(CLOSED, Kind.UNKNOWN) from None
+            await self.close()  # An outage refuses upgrades too, so HTTP is not kept either.
+            raise
 
     async def close(self) -> None:
         socket, http = self._socket, self._http

@@ -1,6 +1,8 @@
 """Responses as server-sent events, and the API's plain HTTP calls."""
 
+import asyncio
 import contextlib
+import ssl
 from collections.abc import AsyncIterator, Iterator
 from typing import Any
 
@@ -18,13 +20,17 @@ from .target import HANDSHAKE_S, Sink, Target
 class HttpClient:
     def __init__(self, target: Target) -> None:
         self._target = target
-        with self._translated():
+        self.loop = asyncio.get_running_loop()
+        try:
             self._client = httpx.AsyncClient(
                 headers=target.headers,
                 # httpx would load its authorities even for a plain URL, where none is used.
-                verify=target.tls or _trusts_nobody(),
-                trust_env=target.may_use_proxy,
+                verify=target.tls or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+                proxy=target.proxy,
+                trust_env=False,
             )
+        except (ImportError, ValueError, httpx.InvalidURL) as error:  # A proxy that cannot be used.
+            raise refusals.from_network(error, target.server) from None
 
     async def stream(self, payload: bytes, sink: Sink, silence_s: float) -> None:
         url = origins.as_http(self._target.route.url)
@@ -62,7 +68,8 @@ class HttpClient:
             ) from None
 
     async def close(self) -> None:
-        await self._client.aclose()
+        if not self.loop.is_closed():
+            await self._client.aclose()
 
     async def _check(self, response: httpx.Response) -> None:
         if not response.is_success:
@@ -73,23 +80,16 @@ class HttpClient:
     def _translated(self) -> Iterator[None]:
         try:
             yield
-        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, ImportError) as error:
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
             raise refusals.from_network(error, self._target.server) from None
         except httpx.HTTPError as error:
-            cause = f"The connection was lost: {type(error).__name__}."
-            raise refusals.failure(Kind.CONNECTION, cause) from None
-
-
-def _trusts_nobody() -> Any:
-    import ssl
-
-    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            silent = isinstance(error, httpx.TimeoutException)
+            why = "the server was silent for too long" if silent else type(error).__name__
+            raise refusals.failure(Kind.CONNECTION, f"The connection was lost: {why}.") from None
 
 
 async def _drain(chunks: AsyncIterator[bytes]) -> None:
     """A body that is read to its end leaves the connection fit for the next request."""
-    import asyncio
-
     with contextlib.suppress(TimeoutError, httpx.HTTPError):
         async with asyncio.timeout(0.25):
             async for _ in chunks:

@@ -1,12 +1,13 @@
 """Reads one response's frames, from a socket or from HTTP, into events and a Reply."""
 
+from itertools import count
 from typing import Any
 
 import msgspec
 from msgspec import Raw, Struct
 
 from ..errors import LimitError, ProtocolError
-from ..events import Emit, Retracted, TextDelta, ThinkingDelta, ToolActivity
+from ..events import Emit, Retracted, TextDelta, ThinkingDelta, ToolActivity, ToolCall
 from ..policy.loops import LoopDetector
 from . import refusals
 from .reply import PARAGRAPH, OutputItem, Reply, Response, read_reply
@@ -19,6 +20,7 @@ _TEXT = ("response.output_text.delta", "response.refusal.delta")
 _THINKING = ("response.reasoning_summary_text.delta", "response.reasoning_text.delta")
 _ENDINGS = ("response.completed", "response.incomplete", "response.done")
 _OUTPUT = ("output_", "content_part.", "reasoning", "refusal.")
+_serials = count()
 
 
 class _Frame(Struct, gc=False):
@@ -58,8 +60,9 @@ class ResponseParser:
         self._blocks: dict[tuple[int, bool], _Block] = {}
         self._done: dict[int, dict[str, Any]] = {}
         self._shown: tuple[list[str], list[str]] = [], []
-        self._chars = 0
-        self._tag = id(self)
+        self._running: dict[str, ToolCall] = {}
+        self._chars = self._done_bytes = 0
+        self._serial = next(_serials)
         self.saw_output = False
         self.response = Response()
         self.final_response = Raw(b"{}")
@@ -86,6 +89,8 @@ class ResponseParser:
     def retract(self) -> None:
         """Take back everything shown, because this attempt is abandoned."""
         self._settle("", "")
+        for id, call in self._running.items():
+            self._emit(ToolActivity(id, call, "failed"))
 
     def keep_partial(self) -> Reply:
         """The reply so far, for a response that will get no ending."""
@@ -142,12 +147,17 @@ class ResponseParser:
         item = msgspec.convert(content, OutputItem)
         index = len(self._done) if frame.output_index is None else frame.output_index
         if done:
+            self._done_bytes += len(frame.item)
             self._check_items()
             self._done[index] = content
         if call := item.server_call:
+            id = f"{self._serial}.{index}"
+            self._running[id] = call
+            if done:
+                del self._running[id]
             failed = item.status == "failed"
             status: Any = "failed" if failed else "done" if done else "running"
-            self._emit(ToolActivity(f"{self._tag}.{index}", call, status))
+            self._emit(ToolActivity(id, call, status))
 
     def _on_ending(self, kind: str, raw: Raw) -> bool:
         if kind == "response.done" and not (self.response.id or self.saw_output):
@@ -159,12 +169,16 @@ class ResponseParser:
         if kind == "response.incomplete":
             response.status = "incomplete"
         self.response, self.final_response = response, raw
-        self._finish(response, response.output or self._output_so_far())
+        output = response.output or []
+        lacks_text = self._shown[False] and all(item.get("type") != "message" for item in output)
+        self._finish(response, self._output_so_far() if lacks_text or not output else output)
         return True
 
     def _check_items(self) -> None:
         if max(len(self._done), len(self._blocks)) >= MAX_OUTPUT_ITEMS:
             raise LimitError("The response passed 4,096 output items. Ask for less at a time.")
+        if self._done_bytes > MAX_RESPONSE_CHARS:
+            raise LimitError("The response passed 8 MiB of items. Ask for less at a time.")
 
     def _output_so_far(self, before: int | None = None) -> list[dict[str, Any]]:
         output = dict(self._done)

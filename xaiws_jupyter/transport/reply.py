@@ -101,6 +101,8 @@ class Reply(Struct):
     context_tokens: int = 0
     incomplete: str = ""
     """Why the response was cut short, if it was."""
+    is_whole: bool = True
+    """False if `items` leaves out something that a stored copy of the response would hold."""
 
 
 def read_reply(response: Response, output: list[dict[str, Any]]) -> Reply:
@@ -127,6 +129,7 @@ def read_reply(response: Response, output: list[dict[str, Any]]) -> Reply:
         elif server_call := item.server_call:
             reply.server_calls.append(server_call)
         reply.items.append(Item(content))
+    reply.is_whole = len(reply.items) == len(output)
     reply.text, reply.thinking = PARAGRAPH.join(texts), PARAGRAPH.join(thoughts)
     if usage := response.usage:
         reply.usage = Usage(

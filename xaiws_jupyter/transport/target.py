@@ -40,6 +40,14 @@ class Target:
         return tls_context(self.ca_bundle) if origins.is_encrypted(self.route.url) else None
 
     @property
-    def may_use_proxy(self) -> bool:
-        """Plain loopback traffic holds a readable key, which a proxy would take off the machine."""
-        return origins.is_encrypted(self.route.url) or not origins.is_loopback(self.route.url)
+    def proxy(self) -> str | None:
+        """Chosen here for sockets and HTTP alike, since websockets overlooks ALL_PROXY."""
+        from urllib.request import getproxies, proxy_bypass
+
+        if origins.is_loopback(self.route.url) and not origins.is_encrypted(self.route.url):
+            return None  # The key is readable, and a proxy would take it off the machine.
+        proxies, (scheme, _, host) = getproxies(), self.server.partition("://")
+        proxy = proxies.get(scheme) or proxies.get("all")
+        if not proxy or proxy_bypass(host):
+            return None
+        return proxy if "://" in proxy else f"http://{proxy}"

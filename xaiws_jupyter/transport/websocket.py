@@ -69,7 +69,7 @@ async def open_socket(target: Target, limits: Limits, on_close: Callable[[str], 
             target.route.url,
             additional_headers=target.headers,
             ssl=target.tls,
-            proxy=True if target.may_use_proxy else None,
+            proxy=target.proxy,
             open_timeout=HANDSHAKE_S,
             compression=None,
             ping_interval=None,
@@ -87,7 +87,7 @@ async def open_socket(target: Target, limits: Limits, on_close: Callable[[str], 
         raise UpgradeRefused(
             "The server's handshake was not a WebSocket's.", Kind.UNKNOWN
         ) from None
-    except (OSError, EOFError, ImportError, WebSocketException) as error:
+    except (OSError, EOFError, ImportError, ValueError, WebSocketException) as error:
         raise refusals.from_network(error, target.server) from None
     _keep_alive(connection.transport.get_extra_info("socket"))
     return Socket(cast(_Connection, connection), limits, on_close)
@@ -149,7 +149,8 @@ class Socket:
         self._on_close(reason)
 
     async def wait_closed(self) -> None:
-        await asyncio.wait(self._tasks)
+        if pending := [task for task in self._tasks if not task.done()]:
+            await asyncio.wait(pending)
 
     async def _read(self) -> None:
         try:
@@ -170,6 +171,8 @@ class Socket:
             self.close(f"closed with code {code}", error if too_big else None)
         except Exception as error:
             self.close("the response ended in an error", error)
+        finally:
+            self.close("the event loop ended")
 
     def _check(self) -> None:
         self._timer.cancel()

@@ -7,6 +7,7 @@ from xaiws_jupyter.policy.loops import LoopDetector
 
 from support import loop_corpus as corpus
 from support.loop_corpus import INTRO, PARAGRAPHS, endless, novel_text, verdict
+from support.streams import needs_streams
 
 LOOPS = corpus.loops() | corpus.more_loops()
 LEGITIMATE = corpus.legitimate() | corpus.more_legitimate()
@@ -29,7 +30,7 @@ def test_repetition_that_was_asked_for_is_not_stopped(prose):
 
 
 @in_both
-@pytest.mark.skipif(not corpus.STREAMS.is_dir(), reason="no recorded streams")
+@needs_streams
 def test_no_recorded_stream_is_stopped(prose):
     assert {verdict(text, prose=prose)[0] for text in corpus.recorded_blocks().values()} == {None}
 
