@@ -16,25 +16,33 @@ class StatusComm:
         self._sent: dict[str, object] = {}
 
     def connect(self, client: str) -> None:
-        """A reloaded page is a new client, which knows nothing of the old comm."""
-        if client != self._client:
-            if self._comm:
-                self._comm.close()
-            self._client, self._comm = client, None
+        """A reloaded page is a new client, which may know nothing of the old comm."""
+        with self._book.lock:
+            if client != self._client:
+                if self._comm:
+                    self._comm.close()
+                self._client, self._comm = client, None
 
     def send(self, replayed_cell: str | None = None) -> None:
+        """Both the cell's thread and the background loop call this."""
         if not self._client:
             return
-        with contextlib.suppress(SettingsError):
+        with self._book.lock, contextlib.suppress(SettingsError):
             status = self._status()
             data = status | ({"cell": replayed_cell, "replayed": True} if replayed_cell else {})
             if self._comm is None:
                 from comm import create_comm
 
                 self._comm = create_comm(target_name="xaiws", data=data)
+                self._comm.on_msg(self._send_again)
             elif data != self._sent:
                 self._comm.send(data)
             self._sent = status
+
+    def _send_again(self, message: object) -> None:
+        """A reloaded page asks, so that it has a status before any cell runs."""
+        self._sent = {}
+        self.send()
 
     def _status(self) -> dict[str, object]:
         settings = self._book.client.settings

@@ -5,7 +5,8 @@ import { Prose } from "./prose";
 export interface Tool {
   name: string;
   arguments: string;
-  status: "running" | "done" | "failed";
+  /** A record does not say how a call ended. */
+  status?: "running" | "done" | "failed";
 }
 
 export interface Answer {
@@ -78,5 +79,5 @@ export class AnswerView {
 
 function toolRow({ name, arguments: given, status }: Tool): HTMLElement {
   const call = h("code", { title: given.slice(0, 2000) }, `${name}(${given.slice(0, 200)})`);
-  return h("div", { className: `xaiws-${status}` }, call, status);
+  return h("div", { className: status === "failed" ? "xaiws-failed" : "" }, call, status ?? "");
 }

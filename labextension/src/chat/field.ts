@@ -5,6 +5,8 @@ export function messageField(label: string, submit: () => void): HTMLTextAreaEle
   const field = h("textarea", { ariaLabel: label, rows: 2 });
   // The browser's own menu has Paste and the spelling suggestions.
   field.dataset.jpSuppressContextMenu = "true";
+  // Inside a cell, JupyterLab would cancel every line break, undo and redo.
+  field.addEventListener("beforeinput", (event) => event.stopImmediatePropagation());
   field.addEventListener("keydown", (event) => {
     // Safari ends the composition before the key event, which then has only the code 229.
     const composing = event.isComposing || event.keyCode === 229;

@@ -27,13 +27,13 @@ export class Inserter {
   }
 
   /** Add an unrun cell below the chat and the cells it added before. False if there is no way. */
-  insert(source: string): boolean {
+  insert(cell: { id?: string; source: string }): boolean {
     const notebook = this.#host?.context?.model?.sharedModel;
     if (!notebook) return false;
     const own = this.#chat.closest<HTMLElement>(".jp-Cell")?.dataset.windowedListIndex;
     let at = own === undefined ? notebook.cells.length : Number(own) + 1;
     while (this.#inserted.has(notebook.cells[at]?.id)) at++;
-    this.#inserted.add(notebook.insertCell(at, { cell_type: "code", source }).id);
+    this.#inserted.add(notebook.insertCell(at, { cell_type: "code", ...cell }).id);
     return true;
   }
 }

@@ -1,7 +1,8 @@
-/** The chat as the page knows it, and its messages with `chat_widget.py`. */
+/** The chat as the page knows it, and its messages with `chat_link.py`. */
 
 import { type Answer, applyChange, type Change, NO_ANSWER } from "../answer/view";
 import type { Model } from "../widget";
+import { type Output, Transcript } from "./transcript";
 
 /** What a turn was asked. `from` is the index of the finished turn that it is to replace. */
 export interface Question {
@@ -43,6 +44,7 @@ type Message =
   | { type: "change"; id: string; change: Change }
   | { type: "finished"; id: string; index: number; turn: Finished }
   | ({ type: "failed"; id: string } & Failure)
+  | { type: "saved"; output: Output }
   | { type: "cell"; id: string; source?: string; error?: string };
 
 export type ChatModel = Model<Message, { model: string; effort: string | null }>;
@@ -63,10 +65,12 @@ export class Store {
   turns: Turn[] = [];
   readonly listeners = new Set<() => void>();
   readonly model: ChatModel;
+  readonly transcript: Transcript;
   #cellRequests = new Map<string, (reply: { source?: string; error?: string }) => void>();
 
   constructor(model: ChatModel) {
     this.model = model;
+    this.transcript = new Transcript(model.widget_manager);
     model.on("msg:custom", (message, buffers) => this.#receive(message, buffers));
     model.on("comm_live_update", () => this.#loseKernel());
     model.widget_manager?.kernel?.disposed?.connect(() => this.#loseKernel());
@@ -117,12 +121,14 @@ export class Store {
     this.#notify();
   }
 
-  /** The source of a `%%grok` cell that replays a finished turn. */
-  cellSource(turn: Turn): Promise<string> {
-    const id = newId();
+  /** A `%%grok` cell that replays a finished turn. The kernel keeps the answer under its id. */
+  cellFor(turn: Turn): Promise<{ id: string; source: string }> {
+    const id = newId() + newId();
     this.model.send({ type: "cell", id, index: this.finished.indexOf(turn) });
     return new Promise((resolve, reject) => {
-      this.#cellRequests.set(id, ({ source, error }) => (source ? resolve(source) : reject(error)));
+      this.#cellRequests.set(id, ({ source, error }) =>
+        source ? resolve({ id, source }) : reject(error),
+      );
     });
   }
 
@@ -158,6 +164,9 @@ export class Store {
       }
       case "failed":
         this.#update(message.id, () => ({ status: message.status, error: message.error }));
+        break;
+      case "saved":
+        if (!this.transcript.write(this.name, message.output)) this.model.send({ type: "display" });
         break;
       case "cell":
         this.#cellRequests.get(message.id)?.(message);

@@ -45,6 +45,7 @@ export class ChatView {
       this.#spoken,
     );
     this.#watchScrolling();
+    store.transcript.cover(store.name, 1);
     // JupyterLab runs no shortcut for a key pressed below this attribute. Save is let through.
     this.node.addEventListener("keydown", (event) => {
       const saving = (event.ctrlKey || event.metaKey) && event.key === "s";
@@ -97,6 +98,7 @@ export class ChatView {
 
   dispose(): void {
     this.#resizes.disconnect();
+    this.#store.transcript.cover(this.#store.name, -1);
   }
 
   #makeActions(): Actions {
@@ -106,16 +108,16 @@ export class ChatView {
         () => this.#say(message),
         () => this.#say("The browser refused to copy. Select the text and copy it by hand."),
       );
-    const insert = (source: string, message: string) => {
-      if (inserter.insert(source)) this.#say(message);
-      else void copyAndSay(source, "Copied. Paste it into a new cell.");
+    const insert = (cell: { source: string }, message: string) => {
+      if (inserter.insert(cell)) this.#say(message);
+      else void copyAndSay(cell.source, "Copied. Paste it into a new cell.");
     };
     return {
       copy: (text) => copyAndSay(text, "Copied."),
-      insert: (source) => insert(source, "Inserted below. It has not been run."),
+      insert: (source) => insert({ source }, "Inserted below. It has not been run."),
       insertTurn: (turn) =>
-        this.#store.cellSource(turn).then(
-          (source) => insert(source, "Inserted below. Run it to join the cells' history."),
+        this.#store.cellFor(turn).then(
+          (cell) => insert(cell, "Inserted below. Run it to join the cells' history."),
           (error) => this.#say(`${error}`),
         ),
       focusComposer: () => this.#composer.field.focus({ preventScroll: true }),

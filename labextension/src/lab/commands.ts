@@ -45,8 +45,9 @@ class Editor {
     if (!cell || !this.onPrompt) return;
     const { fresh } = this.notebook.link;
     this.#load(cell);
-    fresh.add(cell.model.id);
-    await this.#run(cell).finally(() => fresh.delete(cell.model.id));
+    const { id } = cell.model;
+    fresh.add(id);
+    await this.#run(cell).finally(() => fresh.delete(id));
   }
 
   async fix(): Promise<void> {

@@ -37,8 +37,8 @@ const notebooks: JupyterFrontEndPlugin<void> = {
     const refreshed = new Signal<StatusItem, void>(item);
     const inFront = () => {
       const panel = tracker.currentWidget;
-      const notebook = panel && panel === app.shell.currentWidget && GrokNotebook.of(panel);
-      return notebook && notebook.inUse ? notebook : undefined;
+      const notebook = panel && panel === app.shell.currentWidget ? GrokNotebook.of(panel) : null;
+      return notebook?.inUse ? notebook : undefined;
     };
     statusBar?.registerStatusItem("xaiws-jupyter:status", {
       item,

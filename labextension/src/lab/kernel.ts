@@ -23,7 +23,10 @@ export class KernelLink {
   readonly replayed = new Set<string>();
   /** The latest unfinished request of each cell. */
   readonly running = new Map<string, unknown>();
+  /** Cells that the kernel has run since the last review. */
+  readonly ran = new Set<string>();
   status?: KernelStatus;
+  #askedStatus = false;
   #context: NotebookPanel["context"];
   #outline: Outline;
   #client = "";
@@ -40,6 +43,19 @@ export class KernelLink {
     });
   }
 
+  /** A kernel that is older than this page already has a status, and gives it when asked. */
+  async askStatus(): Promise<void> {
+    const kernel = this.#context.sessionContext.session?.kernel;
+    if (!kernel || this.status || this.#askedStatus) return;
+    this.#askedStatus = true;
+    const reply = await kernel.requestCommInfo({ target_name: "xaiws" }).catch(() => undefined);
+    const [id] = reply?.content.status === "ok" ? Object.keys(reply.content.comms) : [];
+    if (!id || kernel.isDisposed || !kernel.handleComms || kernel.hasComm(id)) return;
+    const comm = kernel.createComm("xaiws", id);
+    comm.onMsg = (message) => this.#hear(message);
+    comm.send({});
+  }
+
   #startOver(): void {
     this.#client = UUID.uuid4();
     this.#sentOrder = this.status = undefined;
@@ -48,6 +64,7 @@ export class KernelLink {
 
   #attach(kernel?: Kernel.IKernelConnection | null): void {
     this.#startOver();
+    this.#askedStatus = false;
     if (!kernel) return;
     kernel.registerCommTarget("xaiws", (comm, opening) => {
       comm.onMsg = (message) => this.#hear(message);
@@ -64,11 +81,15 @@ export class KernelLink {
       const future = execute(content, disposeOnDone, { ...metadata, xaiws });
       this.replayed.delete(id);
       this.running.set(id, future);
-      const finish = () => {
+      const finish = (status = "") => {
+        if (status === "ok" || status === "error") this.ran.add(id);
         if (this.running.get(id) === future) this.running.delete(id);
         this.changed.emit();
       };
-      future.done.then(finish, finish);
+      future.done.then(
+        (reply) => finish(reply.content.status),
+        () => finish(),
+      );
       return future;
     };
   }

@@ -2,6 +2,7 @@
 
 import type { Cell, CodeCell } from "@jupyterlab/cells";
 import type { NotebookPanel } from "@jupyterlab/notebook";
+import { TRANSCRIPT_TYPE } from "../chat/transcript";
 import { h } from "../dom";
 import { GrokNotebook } from "./notebook";
 import { outputsOf } from "./outline";
@@ -43,9 +44,7 @@ export function markCells(panel: NotebookPanel, rerunStale: () => void): void {
       const recorded = outputsOf(cell.model).filter(({ metadata }) => metadata.xaiws);
       const replayed = recorded.length > 0 && notebook.link.replayed.has(cell.model.id);
       show(cell, notebook.stale.get(cell.model.id) ?? (replayed ? "replayed" : undefined));
-      const isChat = recorded.some(({ data }) =>
-        `${data["text/markdown"]}`.startsWith('<div class="xaiws-chat-transcript"'),
-      );
+      const isChat = recorded.some(({ data }) => TRANSCRIPT_TYPE in data);
       if (isChat !== cell.hasClass("xaiws-chat-cell")) cell.toggleClass("xaiws-chat-cell", isChat);
     }
   };

@@ -20,6 +20,7 @@ export class GrokNotebook {
   stale = new Map<string, Staleness>();
   costUsd = 0;
   #records = new WeakMap<ICellModel, CellRecord[]>();
+  #histories = new Map<string, number>();
   #timer = 0;
 
   static of({ context }: NotebookPanel): GrokNotebook {
@@ -45,14 +46,22 @@ export class GrokNotebook {
     const { outline, link } = this;
     if (!outline.usesUs && !this.inUse) return;
     this.inUse = outline.usesUs;
+    if (this.inUse) void link.askStatus();
+    let ticks = 0;
+    const unmarked = [...link.running.keys()];
     const cells = Array.from(outline.model.cells, (cell) => {
-      // A running cell's outputs are cleared. Its last record stands in, so marks do not flicker.
-      if (!link.running.has(cell.id)) this.#records.set(cell, recordsOf(cell));
-      return { id: cell.id, source: outline.source(cell), records: this.#records.get(cell) ?? [] };
+      const shown = recordsOf(cell);
+      const ran = link.ran.has(cell.id);
+      // Clearing an output removes no turn, so the cell's last records stand until it has run.
+      if (shown.length || ran) this.#records.set(cell, shown);
+      else unmarked.push(cell.id);
+      const records = this.#records.get(cell) ?? [];
+      for (const record of link.running.has(cell.id) ? records : shown) ticks += record.ticks;
+      return { id: cell.id, source: outline.source(cell), records, ran };
     });
-    this.stale = findStale(cells);
-    for (const id of link.running.keys()) this.stale.delete(id);
-    const ticks = cells.flatMap(({ records }) => records).reduce((sum, r) => sum + r.ticks, 0);
+    link.ran.clear();
+    this.stale = findStale(cells, this.#histories);
+    for (const id of unmarked) this.stale.delete(id);
     this.costUsd = ticks / TICKS_PER_USD;
     this.reviewed.emit();
   }

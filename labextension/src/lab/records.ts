@@ -29,12 +29,17 @@ export function readRecord(value: unknown): CellRecord | undefined {
   };
 }
 
+/**
+ * The kernel may know turns that no output shows. So a cell that just `ran` is current whatever
+ * its record says, and `histories` remembers what the page saw above it then.
+ */
 export function findStale(
-  cells: { id: string; source: SourceFacts; records: CellRecord[] }[],
+  cells: { id: string; source: SourceFacts; records: CellRecord[]; ran: boolean }[],
+  histories: Map<string, number>,
 ): Map<string, Staleness> {
   const stale = new Map<string, Staleness>();
   const sessions = new Map<string, { crc: number; stale: boolean }>();
-  for (const { id, source, records } of cells) {
+  for (const { id, source, records, ran } of cells) {
     for (const name of source.resets) {
       if (name === null) sessions.clear();
       else sessions.delete(name);
@@ -44,7 +49,10 @@ export function findStale(
       if (grok && stamp !== source.stamp) stale.set(id, "edited");
       for (const { session, link, after } of turns) {
         const above = sessions.get(session) ?? { crc: 0, stale: false };
-        if (grok && !stale.has(id) && (above.stale || after !== above.crc)) {
+        const turn = `${id} ${link} ${after}`;
+        if (ran) histories.set(turn, above.crc);
+        const moved = above.crc !== (histories.get(turn) ?? after);
+        if (grok && !stale.has(id) && (above.stale || moved)) {
           stale.set(id, "history");
         }
         sessions.set(session, { crc: crc32(link, above.crc), stale: above.stale || stale.has(id) });

@@ -43,7 +43,8 @@ export function readSource(type: string, source: string): SourceFacts {
     usesUs: /xaiws_jupyter|%grok/.test(source),
     resets: [...lines].map(([, flags]) => {
       const named = /\s(?:-s|--session)[ =]+(?:"(.*?)"|'(.*?)'|(\S+))/.exec(flags);
-      return named && (named[1] ?? named[2] ?? named[3]);
+      const name = named && (named[1] ?? named[2] ?? named[3]);
+      return name === "default" ? "" : name;
     }),
   };
 }

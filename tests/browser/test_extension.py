@@ -1,0 +1,181 @@
+"""The lab extension: live order, marks, commands, highlighting and the status bar."""
+
+import pytest
+from nbformat.v4 import new_markdown_cell
+from playwright.sync_api import expect
+
+from xaiws_jupyter.testing import Reply
+
+from support.lab_page import LOAD
+
+WATCH_MESSAGES = """void panel.sessionContext.session.kernel.anyMessage.connect(
+    (_, { msg }) => (window.seen ??= []).push(JSON.stringify(msg)))"""
+
+
+@pytest.fixture(autouse=True)
+def echo(xai):
+    xai.responder = lambda request: " then ".join(request.user_messages)
+
+
+def button(lab, name):
+    return lab.page.locator(f'[data-command="xaiws:{name}"]:visible')
+
+
+def expect_marks(lab, marks):
+    def shown():
+        labels = [lab.cell(n).locator(".xaiws-mark").all_inner_texts() for n in range(len(marks))]
+        return ["".join(each) for each in labels]
+
+    lab.until(lambda: shown() == marks)
+
+
+def test_a_moved_cell_and_markdown_above_count_at_once_with_no_save(lab, xai):
+    lab.open(LOAD, "%%grok\nA", "%%grok\nB", new_markdown_cell("Saved notes"), "%%grok\nC")
+    lab.run(0, 1, 2)
+    lab.command("notebook:move-cell-up")
+    lab.edit(3, "Unsaved notes")
+    lab.edit(4, "%%grok --cells 1\nC")
+
+    lab.run(4)
+
+    *history, prompt = xai.requests[-1].user_messages
+    assert history == ["B", "A"]
+    assert "Unsaved notes" in prompt
+
+
+def test_a_renamed_notebook_is_known_at_once_and_keeps_its_conversation(lab, xai):
+    lab.open(LOAD, "%%grok\nA", "%%grok\nB", "%grok status")
+    lab.run(0, 1)
+    name = f"renamed é {lab.path.name}"
+    lab.js("panel.context.rename(it)", name)
+
+    lab.run(2, 3)
+
+    assert xai.requests[-1].user_messages == ["A", "B"]
+    expect(lab.output(3)).to_contain_text(name)
+    expect(lab.output(3)).to_contain_text("the lab extension")
+
+
+def test_stale_answers_are_marked_and_one_command_runs_them_again(lab, xai):
+    lab.open(LOAD, "%%grok\nA", "%%grok\nBé 🙂", "%%grok -s other\nX", "%%grok\nC")
+    lab.run_all()
+    lab.edit(2, "%%grok\nB2")
+    expect_marks(lab, ["", "", "stale", "", "stale"])
+    lab.edit(2, "%%grok --fresh\nBé 🙂\n")
+    expect_marks(lab, [""] * 5)
+    expect(button(lab, "rerun-stale")).to_have_count(0)
+    lab.edit(2, "%%grok\nB2")
+
+    button(lab, "rerun-stale").click()
+
+    expect(lab.output(4)).to_contain_text("A then B2 then C")
+    expect_marks(lab, [""] * 5)
+    assert len(xai.requests) == 6
+    lab.run(1)
+    expect_marks(lab, ["", "replayed", "", "", ""])
+    lab.command("notebook:delete-cell")
+    expect_marks(lab, ["", "stale", "", "stale"])
+    lab.cell(1).get_by_role("button", name="stale").click()
+    expect_marks(lab, [""] * 4)
+    lab.until(lambda: xai.requests[-1].user_messages == ["B2", "C"])
+
+
+def test_a_cleared_output_and_a_reset_make_nothing_stale(lab, xai):
+    lab.open(LOAD, "%%grok\nZ", "%grok reset -s default", "%%grok\nA", "%%grok\nB")
+    lab.run_all()
+    expect(lab.page.locator(".xaiws-status")).to_contain_text("connected")
+    lab.select(3)
+    lab.command("notebook:clear-cell-output")
+    lab.edit(1, "%%grok\nZ2")
+    expect_marks(lab, ["", "stale", "", "", ""])
+
+    lab.reload()
+    lab.run(4)
+
+    expect_marks(lab, ["", "stale", "", "", "replayed"])
+
+
+def test_the_shortcut_makes_a_markdown_coloured_cell_that_regenerate_asks_again(lab, xai):
+    lab.open("x = 1")
+    lab.cell(0).locator(".cm-content").click()
+
+    lab.page.keyboard.press("Alt+g")
+
+    expect(lab.cell(2).locator(".cm-content")).to_be_focused()
+    lab.page.keyboard.type("Is **this** for real or not")
+    assert lab.sources == ["x = 1", LOAD, "%%grok\nIs **this** for real or not"]
+    line = lab.cell(2).locator(".cm-line").last
+    expect(line.get_by_text("this", exact=True)).to_have_css("font-weight", "700")
+    expect(line.get_by_text("for", exact=True)).to_have_count(0)
+    xai.will_answer("First try", "Second try")
+    lab.run(2)
+    button(lab, "regenerate").click()
+    expect(lab.output(2)).to_contain_text("Second try")
+    lab.run(2)
+    expect_marks(lab, ["", "", "replayed"])
+    expect(lab.output(2)).to_contain_text("Second try")
+    lab.edit(2, "for each in []: pass")
+    expect(lab.cell(2).locator(".cm-line").get_by_text("for", exact=True)).to_have_count(1)
+
+
+def test_fix_is_offered_on_a_failed_cell_and_runs_nothing_that_it_writes(lab, xai):
+    xai.will_answer("Divide by one.\n\n```python\nprint(1 / 1)\n```")
+    lab.open(LOAD, "print(1 / 0)")
+    lab.run(0)
+    expect(button(lab, "new-cell")).to_be_visible()
+    expect(button(lab, "fix")).to_have_count(0)
+    lab.run(1)
+
+    button(lab, "fix").click()
+
+    lab.until(lambda: lab.sources[2:] == ["%grok fix", "print(1 / 1)"])
+    assert "ZeroDivisionError" in xai.requests[0].user_messages[0]
+    assert lab.outputs(3) == []
+
+
+def test_the_palette_opens_one_chat(lab):
+    lab.open("")
+    lab.command("apputils:activate-command-palette")
+    lab.page.keyboard.type("Grok")
+    labels = lab.page.locator(".lm-CommandPalette-itemLabel", has_text="Grok")
+    expect(labels).to_have_count(5)
+
+    labels.filter(has_text="Open Grok Chat").click()
+
+    expect(lab.chat.field).to_be_focused()
+    lab.select(0)
+    button(lab, "open-chat").click()
+    expect(lab.chat.field).to_be_focused()
+    assert lab.sources == [LOAD, "%grok chat"]
+
+
+def test_the_status_bar_shows_model_connection_storage_and_cost(lab, xai):
+    lab.server.set_kernel_env(xai.env | {"XAIWS_STORE": "true"})
+    xai.will_answer(Reply("Hello", cost_ticks=25 * 10**7))
+    lab.open(LOAD, "%%grok\nA", "%config Grok.model = 'grok-4.3'\n%config Grok.store = False")
+    status = lab.page.locator(".xaiws-status")
+    lab.run(0)
+    expect(status).to_have_text("grok-4.7 · not connected · stored by xAI · $0.00")
+    lab.run(1)
+    expect(status).to_have_text("grok-4.7 · connected · stored by xAI · $0.0250")
+
+    lab.reload()
+
+    expect(status).to_have_text("grok-4.7 · connected · stored by xAI · $0.0250")
+    lab.run(2)
+    expect(status).to_have_text("grok-4.3 · connected · not stored · $0.0250")
+
+
+def test_it_does_nothing_in_a_notebook_that_does_not_use_it(lab):
+    lab.open("import sys", "print([name for name in sys.modules if name.startswith('xai')])", "1/0")
+    lab.js(WATCH_MESSAGES)
+
+    lab.run(0, 1, 2)
+
+    expect(lab.output(1)).to_have_text("[]")
+    expect(lab.output(2)).to_contain_text("ZeroDivisionError")
+    seen = "".join(lab.js("window.seen"))
+    assert "execute_request" in seen and '"xaiws"' not in seen
+    expect(
+        lab.page.locator('.xaiws-status:visible, [data-command^="xaiws"]:visible')
+    ).to_have_count(0)

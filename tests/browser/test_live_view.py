@@ -1,0 +1,105 @@
+"""A `%%grok` cell while it runs, and what it leaves."""
+
+import random
+
+from playwright.sync_api import expect
+
+from xaiws_jupyter.testing import Fault, Reply
+
+from support.lab_page import LOAD
+
+STORY = "Once upon a time there was a long story, which ends like this: THE END"
+# So many events leave the story begun, and far from its end.
+MIDWAY = 12
+
+
+def test_thinking_tools_and_text_stream_and_leave_one_static_answer(lab, xai, gate):
+    thinking = type(gate)()
+    xai.will_answer(
+        Fault.error("capacity"),
+        Reply(
+            thinking="I should look it up. " * 3, calls=[("look", {})], gate=thinking, gate_after=9
+        ),
+        Reply(f"**Bold** start. {STORY}", gate=gate, gate_after=MIDWAY),
+    )
+    lab.open(f"{LOAD}\ndef look():\n    'Look.'\n    return 3", "%%grok --tool look\nTell me")
+    lab.start("notebook:run-all-cells")
+
+    live = lab.cell(1).locator(".xaiws-live")
+    expect(live.get_by_text("I should look")).to_be_visible()
+    expect(live.locator(".xaiws-bar")).to_contain_text("Thinking")
+    expect(live.get_by_role("status")).not_to_be_empty()
+    thinking.set()
+    expect(live.locator("strong")).to_have_text("Bold")
+    expect(live.locator(".xaiws-tools")).to_have_text("look({})done")
+    expect(live.get_by_text("I should look")).to_be_hidden()
+    expect(live).not_to_contain_text("THE END")
+    gate.set()
+
+    expect(lab.output(1).locator(".jp-RenderedMarkdown")).to_contain_text("THE END")
+    expect(live).to_have_count(0)
+    slot, answer = lab.save().cells[1].outputs
+    assert slot.data == {"text/plain": ""}
+    assert answer.data["text/plain"] == f"**Bold** start. {STORY}"
+    blank = lab.output(1).locator(".jp-OutputArea-child").first
+    assert blank.evaluate("(node) => node.offsetHeight") <= 4
+
+
+def test_stop_keeps_the_partial_answer_and_halts_run_all(lab, xai, gate):
+    xai.will_answer(Reply(STORY, gate=gate, gate_after=MIDWAY), "A new answer")
+    lab.open(LOAD, "%%grok\nTell me", "print('went on')")
+    lab.start("notebook:run-all-cells")
+    expect(lab.output(1)).to_contain_text("Once upon")
+
+    lab.cell(1).get_by_role("button", name="Stop").click()
+
+    expect(lab.output(1)).to_contain_text("Stopped before the answer was finished")
+    expect(lab.output(1)).to_contain_text("Once upon")
+    expect(lab.cell(2).locator(".jp-InputPrompt")).to_have_text("[ ]:")
+    assert lab.outputs(2) == []
+    gate.set()
+    lab.until_js("panel.sessionContext.session.kernel.status === 'idle'")
+    lab.run(1)
+    assert lab.outputs(1)[-1]["data"]["text/plain"] == "A new answer"
+
+
+def test_markdown_streams_where_widgets_are_not_wanted(lab, xai, gate):
+    xai.will_answer(Reply(STORY, gate=gate, gate_after=MIDWAY))
+    lab.open(f"{LOAD}\n%config Grok.live_view = 'markdown'", "%%grok\nTell me")
+    lab.start("notebook:run-all-cells")
+
+    expect(lab.output(1).locator(".jp-RenderedMarkdown")).to_contain_text("Once")
+    expect(lab.page.locator(".xaiws-live")).to_have_count(0)
+    gate.set()
+
+    expect(lab.output(1)).to_contain_text("xaiws-simulator")
+    assert lab.output(1).text_content().count("Once upon") == 1
+
+
+def test_20000_one_character_deltas_arrive_whole_within_the_default_rate_limit(lab, xai, gate):
+    choose = random.Random(1).choices
+    text = " ".join("".join(choose("abcdefghijklmnopqrstuvwxyz", k=7)) for _ in range(2_500)) + "."
+    xai.will_answer(Reply(text, chunk=1, gate=gate, gate_after=len(text)))
+    lab.open(LOAD, "%%grok\nGo on")
+    lab.start("notebook:run-all-cells")
+
+    expect(lab.cell(1).locator(".xaiws-live")).to_contain_text(text[:-20])
+    gate.set()
+
+    expect(lab.output(1).locator(".jp-RenderedMarkdown")).to_contain_text(text)
+    assert [output["output_type"] for output in lab.outputs(1)] == ["display_data"] * 2
+    assert "rate exceeded" not in lab.server.log.read_text()
+
+
+def test_a_batch_shows_its_progress(lab, xai, gate):
+    xai.responder = lambda request: Reply(
+        "Yes", gate=gate if "c" in request.user_messages else None
+    )
+    lab.open("import xaiws_jupyter", "xaiws_jupyter.ask_each(list('abc'))")
+    lab.start("notebook:run-all-cells")
+
+    expect(lab.cell(1).get_by_role("progressbar")).to_have_attribute("value", "2")
+    expect(lab.output(1)).to_contain_text("2 of 3")
+    gate.set()
+
+    expect(lab.output(1)).to_have_text("[2]:['Yes', 'Yes', 'Yes']")
