@@ -234,9 +234,11 @@ run("import dataclasses")
 for hint in ("int", "str", "int"):
     run(f"x = 1\\n@dataclasses.dataclass\\nclass Row:\\n    size: {hint}\\ny = 2")
     show("Row")
-run("class Pet:\\n    def __init__(self): self.name, self._chip = 'Rex', 1\\npet = Pet()\\nOld = Pet")
+run("class Pet:\\n    def __init__(self): self.name, self._chip = 'Rex', 1")
+run("pet = Pet()\\nOld = Pet")
 run("class Pet:\\n    def speak(self): ...")
-run("def f(): return {}['k']\\ntry: f()\\nexcept KeyError as e: error = ValueError('bad'); cause = e")
+run("def f(): return {}['k']\\nerror = ValueError('bad')")
+run("try: f()\\nexcept KeyError as e: cause = e")
 run("error.__cause__ = cause")
 for name in ("Old", "Pet", "pet", "error"):
     show(name)

@@ -32,16 +32,18 @@ class Flags(Struct, frozen=True):
 
 ALL_FLAGS = Flags.__struct_fields__
 MODEL_FLAGS = ALL_FLAGS[: ALL_FLAGS.index("session")]
+_SWITCHES = "web", "x", "code", "raw", "no_history", "fresh", "pin", "dry_run"
 
 
 def read_flags(given: Mapping[str, Any], allowed: Collection[str] = ALL_FLAGS) -> Flags:
     flags = {name: value for name, value in given.items() if value is not None}
-    if "tool" in flags:
+    if "tool" in flags and "tools" not in flags:
         flags["tools"] = flags.pop("tool")
     if callable(flags.get("tools")):
         flags["tools"] = [flags["tools"]]
     checks = {name: Grok.declared()[name].check for name in ANSWER_OPTIONS}
     checks |= {"cells": kinds.count, "session": _name, "tools": _functions}
+    checks |= dict.fromkeys(_SWITCHES, kinds.switch)
     for name, value in flags.items():
         if name not in allowed:
             raise InputError(f"`{name}` is not a flag here. {suggest(name, allowed)}")

@@ -2,6 +2,7 @@
 
 from binascii import b2a_base64
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache, partial
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -37,23 +38,31 @@ class Value(NamedTuple):
             raise InputError(f"{label} holds broken Unicode. Re-encode it first.") from None
 
 
-Resolver = Callable[[str], Value | None]
-"""From a reference's expression to its value, or to None if it is to stay as text."""
+Resolver = Callable[[str], Iterable[str | Value]]
+"""From a prompt to its text and the values of its references, in order."""
 
 
-def resolver_for(namespace: Mapping[str, object]) -> Callable[[str], Value]:
+def resolver_for(namespace: Mapping[str, object]) -> Resolver:
+    return partial(_resolve_all, values_in(namespace))
+
+
+def values_in(namespace: Mapping[str, object]) -> Callable[[str], Value]:
     """Each expression is evaluated once, however many times it is named."""
-    values: dict[str, Value] = {}
 
-    def resolve(expression: str) -> Value:
+    @cache
+    def value_of(expression: str) -> Value:
         from .references import Reference, render_reference
 
-        if expression not in values:
-            rendered = render_reference(Reference(expression), namespace)
-            values[expression] = Value.of(f"`{expression}`", rendered)
-        return values[expression]
+        return Value.of(f"`{expression}`", render_reference(Reference(expression), namespace))
 
-    return resolve
+    return value_of
+
+
+def _resolve_all(value_of: Callable[[str], str | Value], prompt: str) -> list[str | Value]:
+    from .references import split_references
+
+    pieces = split_references(prompt)
+    return [piece if isinstance(piece, str) else value_of(piece.expression) for piece in pieces]
 
 
 class Question(Struct, frozen=True):
@@ -88,9 +97,10 @@ def make_question(
 ) -> Question:
     """`context` goes before the prompt. Without `resolve`, references stay as text."""
     check_prompt(prompt)
+    prompt = str.__str__(prompt)  # The wire takes no subclass, such as NumPy's.
     values = list(context)
     parts = [part for value in context for part in (*value.parts, "\n\n")]
-    for piece in _pieces(prompt, resolve):
+    for piece in resolve(prompt) if resolve and "$`" in prompt else [prompt]:
         if isinstance(piece, str):
             parts.append(piece)
         else:
@@ -118,21 +128,10 @@ def check_prompt(prompt: object) -> None:
         raise InputError(f"The prompt holds broken Unicode: {error}. Re-encode it.") from None
 
 
-def _pieces(prompt: str, resolve: Resolver | None) -> Iterable[str | Value]:
-    if resolve is None or "$`" not in prompt:
-        return [prompt]
-    from .references import split_references
-
-    return [
-        piece if isinstance(piece, str) else resolve(piece.expression) or f"$`{piece.expression}`"
-        for piece in split_references(prompt)
-    ]
-
-
 def with_placeholders(prompt: str) -> str:
     """A saved prompt whose references are named but not evaluated."""
-    pieces = _pieces(prompt, lambda name: Value(f"[the value of `{name}`, not sent]", (), "", ""))
-    return "".join(piece if isinstance(piece, str) else piece.label for piece in pieces)
+    pieces = _resolve_all(lambda name: f"[the value of `{name}`, not sent]", prompt)
+    return "".join(map(str, pieces))
 
 
 def parts_digest(parts: Sequence["str | Image"]) -> str:

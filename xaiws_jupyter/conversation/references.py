@@ -15,6 +15,7 @@ _FENCE = re.compile(r"`{3,}+(?![^`]*`)|~{3,}")
 _HEADING = re.compile(r"#{1,6}\s")
 _BACKTICKS = re.compile(r"`+")
 _ESCAPE_OR_OPENER = re.compile(r"\\.|(\$?)(`+)")
+_JSON_TYPES = "bool", "int", "float", "str"  # As in `--schema bool`.
 
 
 class Reference(NamedTuple):
@@ -25,12 +26,15 @@ def split_references(prompt: str) -> list[str | Reference]:
     """The prompt as references and the unchanged text between them. No piece is empty."""
     pieces: list[str | Reference] = []
     done = 0
-    if "$`" in prompt:
-        for paragraph in _paragraphs(prompt):
-            for start, end in _references(prompt, *paragraph):
-                pieces += prompt[done:start], Reference(prompt[start + 2 : end - 1])
-                done = end
+    for start, end in reference_spans(prompt):
+        pieces += prompt[done:start], Reference(prompt[start + 2 : end - 1])
+        done = end
     return [piece for piece in (*pieces, prompt[done:]) if piece]
+
+
+def reference_spans(prompt: str) -> Iterator[tuple[int, int]]:
+    for paragraph in _paragraphs(prompt):
+        yield from _references(prompt, *paragraph)
 
 
 class _Fence(NamedTuple):
@@ -115,7 +119,7 @@ def evaluate(source: str, namespace: Mapping[str, object]) -> object:
             "Correct it, or put a backslash before the $ to keep it as text."
         ) from None
     # A bare `input` or `id` means a variable that was never assigned, not the built-in.
-    is_name = source.isidentifier() and not keyword.iskeyword(source)
+    is_name = source.isidentifier() and not keyword.iskeyword(source) and source not in _JSON_TYPES
     if is_name and unicodedata.normalize("NFKC", source) not in namespace:
         raise _unknown(source, namespace)
     try:

@@ -44,6 +44,12 @@ class Ledger:
             line.replays += 1
             line.replay_saved_ticks += usage.cost_ticks or 0
 
+    def spent_by(self, cell: str) -> int:
+        """Ticks, by the server's own figures."""
+        with self._lock:
+            lines = [line for (owner, _), line in self.lines.items() if owner == cell]
+        return sum(line.usage.cost_ticks or 0 for line in lines)
+
     def check(self, cap_usd: float | None) -> None:
         if cap_usd is not None and self.spent_usd >= cap_usd:
             raise CapReached(

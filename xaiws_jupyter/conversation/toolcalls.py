@@ -3,11 +3,12 @@
 import asyncio
 import inspect
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from pathlib import PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..errors import InputError
 from ..events import ToolCall
-from .normalise import describe_error
+from .normalise import describe_error, normalise
 
 if TYPE_CHECKING:
     from .tools import Tool
@@ -43,7 +44,7 @@ def start_calls(tools: Mapping[str, "Tool"], calls: Sequence[ToolCall]) -> list[
             outcomes.append(tools[call.name].bind(call.arguments)())
         except BadCall as error:
             outcomes.append(_Failed(str(error)))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             outcomes.append(_Failed(describe_error(error)))
     return outcomes
 
@@ -52,7 +53,8 @@ async def settle(outcomes: Sequence[object]) -> list[object]:
     async def one(outcome: object) -> object:
         try:
             return await outcome if inspect.isawaitable(outcome) else outcome
-        except Exception as error:
+        except (Exception, SystemExit, asyncio.CancelledError) as error:
+            # If the turn itself is cancelled, `gather` raises whatever its parts return.
             return _Failed(describe_error(error))
 
     return await asyncio.gather(*map(one, outcomes))
@@ -63,16 +65,15 @@ def as_results(outcomes: Sequence[object]) -> list[Result]:
 
 
 def _as_result(outcome: object) -> Result:
-    from .values import clip, render
+    from .values import clip, is_image, render
 
     if isinstance(outcome, _Failed):
         return Result([f"Error: {clip(outcome.message, 8_000)[0]}"], failed=True)
+    if isinstance(outcome, PurePath) and not is_image(outcome):
+        # The model may have chosen the path, and the user named no file.
+        outcome = normalise(outcome.as_posix())
     try:
         rendered = render(outcome)
     except InputError as error:
         return Result([f"Error: the result cannot be sent. {error}"], failed=True)
-    parts = [
-        part.encode(errors="replace").decode() if isinstance(part, str) else part
-        for part in rendered.parts
-    ]
-    return Result(parts if any(parts) else ["(empty)"], note=rendered.note)
+    return Result(rendered.parts if any(rendered.parts) else ["(empty)"], note=rendered.note)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from ..errors import LimitError, ReplayMiss
+from ..errors import LimitError, ReplayMiss, SchemaMismatch
 from ..events import Answer, Retracted, TextDelta, ThinkingDelta, ToolActivity
 from ..policy.items import Item, message
 from ..transport.reply import PARAGRAPH
@@ -109,7 +109,10 @@ def rebuild(prompt: Item, recording: Recording) -> Segments:
 
 def _finish(run: Run, recording: Recording, segments: Segments, *, replayed: bool) -> Outcome:
     schema, last = run.options.schema, recording.calls[-1]
-    value = schema.parse(last.text) if schema else last.text
+    try:
+        value = schema.parse(last.text) if schema else last.text
+    except SchemaMismatch as mismatch:  # A note may give the cause, such as the token limit.
+        raise SchemaMismatch("\n".join([str(mismatch), *last.notes])) from None
     if replayed:
         LEDGER.replay(run.cell, last.model, recording.usage)
     return Outcome(recording.as_answer(value, replayed=replayed), recording, segments)

@@ -38,8 +38,8 @@ def ask_each(
     """Ask many questions at once. A Series gives a Series with its index, anything else a list.
 
     If rows fail, the others still finish, and `RowsFailed` holds them. With `on_error="skip"`, a
-    failed row is None instead. Running the cell again asks only for what is missing. With
-    `session`, the rows are turns of that conversation, and are asked one after another.
+    failed row is None instead, as a missing prompt always is. Running the cell again asks only for
+    what is missing. With `session`, the rows are turns of that conversation, asked in order.
     """
     from .rows import ask_rows
 

@@ -1,43 +1,126 @@
 """Which references in a Python string its author wrote.
 
-A prompt is often built from data. A reference that came with the data would run as code, so only
-one that stands in the user's own source is evaluated.
+A prompt is often built from data. A reference that came with the data would run as code, so one is
+evaluated only where it stands among the same words as in a string of the user's own source.
 """
 
+import ast
+import functools
+import linecache
+import re
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from types import CodeType, FrameType
+from typing import NamedTuple
 
-from ..conversation.book.cells import read_grok_cell
-from ..conversation.question import Resolver, Value, resolver_for
+from ..conversation.question import Resolver, Value, values_in
 from .workspace import Workspace
 
 NOT_WRITTEN = (
-    "A $`...` reference in a prompt is not written in your code, so it was sent as text. "
-    "References that come from data are never evaluated."
+    "A $`...` in a prompt was sent as text, since it may have come from data. A reference is "
+    "evaluated only if it is written in your code, with the words around it."
 )
+CONTEXT_CHARS = 24
+_WINDOW_CHARS = 400
+_CANDIDATE = re.compile(r"\$`(?=([^`]++)`)")
+_TEMPLATE_FIELD = re.compile(r"[%$][\w().]*|[{}]")
+
+
+class _Mention(NamedTuple):
+    """What looks like a reference. The text around it has no spaces, as `dedent` changes them."""
+
+    expression: str
+    before: str
+    after: str
+    is_reference: bool
+    """It is not in a fence, in maths or escaped."""
+
+    def is_repeated_by(self, other: "_Mention") -> bool:
+        return (
+            other.expression == self.expression
+            and other.before.endswith(self.before)
+            and other.after.startswith(self.after)
+            # A stray backtick in the data must not hide the author's reference.
+            and (self.is_reference or other.is_reference)
+        )
 
 
 def resolver_at(workspace: Workspace, caller: FrameType) -> Resolver:
-    resolve, run = resolver_for(ChainMap(caller.f_locals, caller.f_globals)), workspace.run
-    sources: list[str] = []
+    run = workspace.run
+    of_caller = values_in(ChainMap(caller.f_locals, caller.f_globals))
+    # Under `series.map(ask)` the caller is a library, whose names are not the user's.
+    in_notebook = caller.f_globals.get("__name__") == "__main__"
+    of_cells = of_caller if in_notebook else values_in(workspace.namespace)
 
-    def resolve_if_written(expression: str) -> Value | None:
-        if not sources:
-            cells = [cell.source for cell in list(workspace.capture.cells.values())]
-            written = [*_strings(caller.f_code), *(s for s in cells if not read_grok_cell(s))]
-            sources.append("\0".join(text for text in written if "$`" in text))
-        if f"$`{expression}`" in sources[0]:
-            return resolve(expression)
-        run.tell(NOT_WRITTEN)
-        return None
+    @functools.cache
+    def written() -> dict[_Mention, Callable[[str], Value]]:
+        own_file = _strings_in("".join(linecache.getlines(caller.f_code.co_filename)))
+        near = _authored([*_constants(caller.f_code), *own_file])
+        far = _authored(text for cell in _cells() for text in _strings_in(cell))
+        # With no words around it, a reference from another cell would match any data.
+        found = {each: of_cells for each in far if each.before or each.after}
+        return found | dict.fromkeys(near, of_caller)
 
-    return resolve_if_written
+    def resolve(prompt: str) -> Iterator[str | Value]:
+        done = 0
+        for start, mention in _mentions(prompt, str):
+            value_of = next(
+                (of for it, of in written().items() if it.is_repeated_by(mention)), None
+            )
+            if value_of:
+                yield from (prompt[done:start], value_of(mention.expression))
+                done = start + len(mention.expression) + 3
+            elif mention.is_reference:
+                run.tell(NOT_WRITTEN)
+        yield prompt[done:]
+
+    return resolve
 
 
-def _strings(constant: object) -> Iterator[str]:
-    if isinstance(constant, str):
+def _mentions(text: str, mark_fields: Callable[[str], str]) -> Iterator[tuple[int, _Mention]]:
+    from ..conversation.references import reference_spans
+
+    starts = {start for start, _ in reference_spans(text)}
+    for found in _CANDIDATE.finditer(text):
+        start, end = found.start(), found.end(1) + 1
+        sides = text[max(start - _WINDOW_CHARS, 0) : start], text[end : end + _WINDOW_CHARS]
+        before, after = ("".join(mark_fields(side).split()) for side in sides)
+        yield start, _Mention(found[1], before, after, start in starts)
+
+
+def _authored(strings: Iterable[str]) -> Iterator[_Mention]:
+    """The words around a reference count only as far as a field that a template would fill."""
+    for text in strings:
+        for _, mention in _mentions(text, functools.partial(_TEMPLATE_FIELD.sub, "\0")):
+            yield mention._replace(
+                before=mention.before.rpartition("\0")[2][-CONTEXT_CHARS:],
+                after=mention.after.partition("\0")[0][:CONTEXT_CHARS],
+            )
+
+
+def _cells() -> Iterator[str]:
+    """IPython puts every cell in linecache, even under nbval, with no modification time."""
+    for entry in list(linecache.cache.values()):
+        if len(entry) == 4 and entry[1] is None:
+            source = "".join(entry[2])
+            if "$`" in source and "_magic('grok'" not in source:
+                yield source
+
+
+@functools.lru_cache(256)
+def _strings_in(source: str) -> list[str]:
+    try:
+        nodes = list(ast.walk(ast.parse(source))) if "$`" in source else []
+    except SyntaxError:
+        return []
+    return [
+        text for node in nodes if isinstance(node, ast.Constant) for text in _constants(node.value)
+    ]
+
+
+def _constants(constant: object) -> Iterator[str]:
+    if isinstance(constant, str) and "$`" in constant:
         yield constant
     elif isinstance(constant, CodeType | tuple):
         for each in constant.co_consts if isinstance(constant, CodeType) else constant:
-            yield from _strings(each)
+            yield from _constants(each)

@@ -1,6 +1,7 @@
 """Runs tools on the calling thread. An async one is awaited on the kernel's own loop."""
 
 import asyncio
+import contextlib
 import inspect
 import sys
 import threading
@@ -12,6 +13,7 @@ from ..conversation.tools import Tool
 from ..events import ToolCall
 
 T = TypeVar("T")
+WIND_UP_S = 2
 
 
 def run_tools(tools: Mapping[str, Tool], calls: Sequence[ToolCall]) -> list[Result]:
@@ -29,7 +31,17 @@ def _complete(coroutine: Coroutine[Any, Any, T]) -> T:
     try:
         return loop.run_until_complete(task)
     finally:
-        task.cancel()
+        _wind_up(loop, task)
+
+
+def _wind_up(loop: asyncio.AbstractEventLoop, task: "asyncio.Task[Any]") -> None:
+    """An interrupt is raised again by each task that it passes through, and outside the cell that
+    would end the kernel."""
+    task.cancel()
+    deadline = loop.time() + WIND_UP_S
+    while not task.done() and (left_s := deadline - loop.time()) > 0:
+        with contextlib.suppress(KeyboardInterrupt):
+            loop.run_until_complete(asyncio.wait([task], timeout=left_s))
 
 
 def _users_loop() -> asyncio.AbstractEventLoop | None:
@@ -40,9 +52,8 @@ def _users_loop() -> asyncio.AbstractEventLoop | None:
         helpers = sys.modules.get("IPython.core.async_helpers")
         on_main = threading.current_thread() is threading.main_thread()
         return helpers.get_asyncio_loop() if helpers and on_main else None
-    if sys.version_info >= (3, 14):
-        from nest_asyncio2 import apply
-    else:
-        from nest_asyncio import apply
+    # The original nest-asyncio loses queued cells on ipykernel 7, and breaks Python 3.14.
+    from nest_asyncio2 import apply
+
     apply(loop)
     return loop

@@ -1,16 +1,26 @@
 """Keeps each cell's outputs in the kernel, since during Run All the saved file has none."""
 
+import sys
 import threading
 from dataclasses import dataclass, field
 from typing import Any
 
 MAX_CELL_CHARS = 8 * 2**20
 MAX_TOTAL_CHARS = 32 * 2**20
-KEPT_TYPES = "text/plain", "image/png", "image/jpeg"
+PICTURES = "image/png", "image/jpeg"
+_RICH_TEXTS = "text/markdown", "text/latex", "text/html"
 _OUTPUTS = "stream", "display_data", "execute_result", "error"
 
 Output = dict[str, Any]
 """An output as a notebook file holds it."""
+
+
+def readable(data: dict[str, Any]) -> dict[str, Any]:
+    """The parts of a display that a model can read. `Markdown(...)` has no plain text of use."""
+    text = data.get("text/plain", "")
+    if "".join(text).startswith("<IPython.core.display."):
+        text = next((data[mime] for mime in _RICH_TEXTS if mime in data), text)
+    return {mime: data[mime] for mime in PICTURES if mime in data} | {"text/plain": text}
 
 
 @dataclass(slots=True)
@@ -28,11 +38,15 @@ class Capture:
 
     def __init__(self) -> None:
         self.cells: dict[str, CapturedCell] = {}
+        self.earlier_sources: list[str] = []
+        """The cells that ran before this began to listen."""
+        self.earlier_failure: str | None = None
         self._request, self._running = "", CapturedCell("")
         self._chars = 0
         self._lock = threading.RLock()
 
     def listen(self, session: Any) -> None:
+        self._look_back(sys.modules["IPython"].get_ipython())
         send = session.send
 
         def send_and_keep(*arguments: Any, **named: Any) -> Any:
@@ -57,6 +71,13 @@ class Capture:
             self.cells[cell] = self._running
             return self._running
 
+    def _look_back(self, shell: Any) -> None:
+        self.earlier_sources = shell.history_manager.input_hist_raw[1:-1]
+        if isinstance(error := getattr(sys, "last_value", None), Exception):
+            from .failures import describe_unseen_failure
+
+            self.earlier_failure = describe_unseen_failure(error, shell.user_ns)
+
     def _keep(self, kind: str, content: Any) -> None:
         cell = self._running
         if kind == "clear_output":
@@ -66,10 +87,10 @@ class Capture:
         output = {
             name: content[name] for name in ("name", "text", "ename", "evalue") if name in content
         }
-        data = content.get("data") or {}
-        output["data"] = {
-            mime: data[mime] for mime in KEPT_TYPES if isinstance(data.get(mime), str)
-        }
+        data = (content.get("data") or {}).items()
+        output["data"] = readable(
+            {m: v for m, v in data if isinstance(v, (str, bytes) if m in PICTURES else str)}
+        )
         display = (content.get("transient") or {}).get("display_id")
         if kind == "update_display_data":
             if display in cell.displays:

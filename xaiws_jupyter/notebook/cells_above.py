@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ..conversation.book.saved import read_outputs
+from ..conversation.digests import stamp_of
 from ..conversation.normalise import normalise
 from ..conversation.question import Value
 from ..conversation.values import Image, Rendered, clip, image_from_bytes
@@ -13,18 +14,30 @@ from ..conversation.values.limits import MAX_IMAGES
 from ..conversation.values.rendered import SHORTENED, fenced
 from ..diagnostics import PREFIX
 from ..errors import InputError
-from .capture import CapturedCell, Output
+from .capture import CapturedCell, Output, readable
 from .workspace import CellRun, Workspace
 
 MAX_OUTPUT_CHARS = 20_000
+AS_SAVED = "was sent as it was last saved, because this kernel does not have its output"
+UNSAVED = (
+    "Cells that ran before Grok was loaded are known only from the saved file, which lacks some. "
+    "Save the notebook and run this cell again to include them."
+)
 
 
 def cells_above(workspace: Workspace, run: CellRun, count: int) -> list[Value]:
     sys.stdout.flush()
     chosen: list[tuple[str, str, CapturedCell]] = []
-    for id in reversed(_ids_above(workspace, run)):
+    above = _ids_above(workspace, run)
+    for id in reversed(above):
         if len(chosen) < count and (found := _cell(workspace, run, id)):
             chosen.insert(0, (id, *found))
+    if len(chosen) < count or not workspace.capture.cells.keys() >= set(above[-count:]):
+        stamps = workspace.book.files.timeline.saved.by_stamp
+        if any(stamp_of(source) not in stamps for source in workspace.capture.earlier_sources):
+            run.tell(UNSAVED)
+    if not chosen:
+        raise InputError("No cell above this one is known. Save the notebook, or drop --cells.")
     path = workspace.book.files.path
     unseen = [id for id, kind, cell in chosen if cell.outputs is None and kind == "python"]
     try:
@@ -84,20 +97,22 @@ def _render(kind: str, cell: CapturedCell, outputs: Sequence[Output]) -> Rendere
             parts.append(f"Output:{fenced(text)}")
     if cell.truncated:
         parts.append("[Later output was left out.]\n")
-    return Rendered((*parts, "</cell>"), SHORTENED if cut else "")
+    notes = [AS_SAVED] * (kind == "python" and cell.outputs is None) + [SHORTENED] * cut
+    return Rendered((*parts, "</cell>"), ", and ".join(notes))
 
 
 def _pieces(outputs: Sequence[Output]) -> Iterator[str | Image]:
     for output in outputs:
-        data = output.get("data", {})
+        data = readable(output.get("data", {}))
         if "ename" in output:
             yield f"{output['ename']}: {output.get('evalue')}\n"
         elif picture := data.get("image/png") or data.get("image/jpeg"):
             try:
-                yield image_from_bytes(a2b_base64("".join(picture)))
+                is_raw = isinstance(picture, bytes)  # As Pillow gives it to the kernel.
+                yield image_from_bytes(picture if is_raw else a2b_base64("".join(picture)))
             except (InputError, ValueError):
                 yield "[An image that cannot be sent.]\n"
-        elif text := "".join(data.get("text/plain", "")):
+        elif text := "".join(data["text/plain"]):
             yield f"{text}\n"
         else:
             yield "".join(output.get("text", ""))

@@ -1,5 +1,6 @@
 """A failed cell as `%grok fix` sends it: the same words on every machine and in every run."""
 
+import linecache
 import traceback
 from types import FrameType
 from typing import Any
@@ -8,38 +9,58 @@ from ..conversation.normalise import describe_error
 from ..conversation.values.rendered import clip, fenced, well_formed
 
 MAX_TRACEBACK_CHARS = 20_000
+MAX_CAUSES = 5
 FIX_REQUEST = "This cell failed. Say briefly why, then give the whole corrected cell."
+# From Python 3.12 these have no frame.
+_COMPREHENSIONS = "<listcomp>", "<dictcomp>", "<setcomp>"
 
 
 def describe_failure(source: str, error: BaseException, namespace: dict[str, Any]) -> str:
     """Only the notebook's own frames are listed. A library's change with each of its releases."""
-    chain: list[BaseException] = []
-    cause: BaseException | None = error
-    while cause and len(chain) < 5:
-        chain.insert(0, cause)
-        cause = cause.__cause__
-    told = "\n\nwhich caused\n\n".join(_describe(each, namespace) for each in chain)
+    told = _describe(error, namespace)
+    for _ in range(MAX_CAUSES):
+        earlier = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+        if earlier is None:
+            break
+        if error.__cause__ or _own_frames(earlier, namespace):
+            told = f"{_describe(earlier, namespace)}\n\nwhich led to\n\n{told}"
+        error = earlier
     cell = fenced(well_formed(source.replace("\r\n", "\n").strip()), "python")
     return f"The cell:{cell}Its traceback:{fenced(clip(told, MAX_TRACEBACK_CHARS)[0])}"
 
 
+def describe_unseen_failure(error: BaseException, namespace: dict[str, Any]) -> str | None:
+    """For a cell that failed before we were loaded. IPython keeps its source in linecache."""
+    files = [frame.f_code.co_filename for frame in _own_frames(error, namespace)]
+    files += [error.filename or ""] if isinstance(error, SyntaxError) else []
+    source = "".join(linecache.getlines(files[0])) if files else ""
+    return describe_failure(source, error, namespace) if source else None
+
+
+def _own_frames(error: BaseException, namespace: dict[str, Any]) -> list[FrameType]:
+    frames = traceback.walk_tb(error.__traceback__)
+    return [frame for frame, _ in frames if frame.f_globals is namespace]
+
+
 def _describe(error: BaseException, namespace: dict[str, Any]) -> str:
-    if isinstance(error, SyntaxError):
-        line = (error.text or "").strip()
-        return well_formed(f"line {error.lineno}: {line}\n{type(error).__name__}: {error.msg}")
     lines: list[str] = []
-    frames = zip(
-        traceback.walk_tb(error.__traceback__),
-        traceback.extract_tb(error.__traceback__),
-        strict=False,
-    )
-    for (frame, _), summary in frames:
-        if frame.f_globals is namespace:
-            place = "the cell" if summary.name == "<module>" else summary.name
-            lines.append(f"in {place}, line {summary.lineno}: {summary.line}")
-        elif lines and not lines[-1].startswith("inside "):
-            lines.append(f"inside {_package_of(frame)}")
-    return well_formed("\n".join([*lines, describe_error(error)]))
+    for frame, number in traceback.walk_tb(error.__traceback__):
+        code = frame.f_code
+        if frame.f_globals is not namespace:
+            if lines and not lines[-1].startswith("inside "):
+                lines.append(f"inside {_package_of(frame)}")
+        elif code.co_name not in _COMPREHENSIONS:
+            place = "the cell" if code.co_name == "<module>" else code.co_name
+            text = linecache.getline(code.co_filename, number or 0).strip()
+            # How deep a recursion gets depends on the runner, so each line is told once.
+            if (line := f"in {place}, line {number}: {text}") not in lines:
+                lines.append(line)
+    if isinstance(error, SyntaxError):
+        lines.append(f"line {error.lineno}: {(error.text or '').strip()}")
+        lines.append(f"{type(error).__name__}: {error.msg}")
+    else:
+        lines.append(describe_error(error))
+    return well_formed("\n".join(lines))
 
 
 def _package_of(frame: FrameType) -> str:

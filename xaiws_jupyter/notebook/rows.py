@@ -1,16 +1,17 @@
 """The work of `ask_each`: rows in, a pool of calls, and results in the shape of the input."""
 
+import math
 import sys
-from collections.abc import Iterable, Mapping
+from collections import deque
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
-
-from msgspec.structs import replace
 
 from ..conversation.batch import Batch
 from ..conversation.question import Resolver
+from ..conversation.spending import LEDGER
 from ..conversation.throttle import Throttle
 from ..errors import InputError, RowsFailed
-from ..events import Answer, Event, Notice, Requested
+from ..events import TICKS_PER_USD, Event, Notice, Requested
 from .calls import Call
 from .markdown import strip_controls
 from .runner import Runner
@@ -18,43 +19,60 @@ from .transcript import Change
 from .wording import count, preview
 
 LISTED_FAILURES = 5
+AFTER_FAILURE = (
+    "Run the cell again to ask only for the missing rows. The finished rows are in this error's "
+    "`results`, which the next cell can read as `sys.last_value.results`."
+)
 
 
 def ask_rows(call: Call, prompts: Iterable[str], resolve: Resolver, *, skip: bool) -> Any:
     is_table = hasattr(type(prompts), "columns") or isinstance(prompts, Mapping)
-    if is_table or isinstance(prompts, str | bytes) or not isinstance(prompts, Iterable):
+    unordered = isinstance(prompts, Set)
+    if (
+        is_table
+        or unordered
+        or isinstance(prompts, str | bytes)
+        or not isinstance(prompts, Iterable)
+    ):
         raise InputError(
             f"ask_each takes a list or Series of prompts, not a {type(prompts).__name__}."
         )
     rows = list(prompts)
-    for row in rows:  # References are evaluated here, on the user's thread, before any request.
-        if isinstance(row, str) and "$`" in row:
-            call.question(row, resolve)
+    present = [row for row, prompt in enumerate(rows) if not _is_missing(prompt)]
+    for prompt in () if call.flags.raw else rows:
+        if isinstance(prompt, str) and "$`" in prompt:
+            deque(resolve(prompt), 0)  # Evaluate on the user's thread, before any request.
     if call.flags.dry_run:
         from .dry_run import describe_request
 
-        for first in rows[:1]:
-            print(f"The first of {count(len(rows), 'request')}:")
-            print(describe_request(call, call.question(first, resolve)))
+        for first in present[:1]:
+            print(f"The first of {count(len(present), 'request')}:")
+            print(describe_request(call, call.question(rows[first], resolve)))
         return None
-    batch = _run(call, rows, resolve)
+    if missing := len(rows) - len(present):
+        call.run.tell(f"{count(missing, 'row')} had a missing value for a prompt, and got None.")
+    batch = _run(call, rows, present, resolve, skip)
     results = _shaped_like(prompts, batch.results)
     if batch.failures:
-        told = _describe_failures(batch, prompts)
+        told = _describe_failures(batch, prompts, len(present))
         if not skip or batch.halted_by:
-            advice = "Run the cell again to ask only for the missing rows. The finished rows are "
-            raise RowsFailed(f"{told}\n{advice}in this error's `results`.", results, batch.failures)
+            raise RowsFailed(f"{told}\n{AFTER_FAILURE}", results, batch.failures)
         call.run.tell(told)
     return results
 
 
-def _run(call: Call, rows: list[str], resolve: Resolver) -> Batch:
-    batch, notes, notices = Batch([None] * len(rows)), set[str](), list[str]()
+def _run(call: Call, rows: list[str], present: list[int], resolve: Resolver, skip: bool) -> Batch:
+    # In a conversation, the turns after a failed one would all be asked again on the next run.
+    in_turns = call.session is not None
+    batch = Batch([None] * len(rows), stops_at_failure=in_turns and not skip)
+    notes, notices = set[str](), list[str]()
     book, take = call.workspace.book, call.run.take
+    spent_before = LEDGER.spent_by(take.cell)
 
     def progress() -> Change:
-        counts = {"done": batch.done, "failed": len(batch.failures), "total": len(rows)}
-        return {"progress": counts | {"cost_usd": batch.cost_usd}, "notices": list(notices)}
+        counts = {"done": batch.done, "failed": len(batch.failures), "total": len(present)}
+        cost_usd = (LEDGER.spent_by(take.cell) - spent_before) / TICKS_PER_USD or None
+        return {"progress": counts | {"cost_usd": cost_usd}, "notices": list(notices)}
 
     def emit(event: Event) -> None:
         if type(event) is Requested:
@@ -62,22 +80,27 @@ def _run(call: Call, rows: list[str], resolve: Resolver) -> Batch:
         elif type(event) is Notice:
             notices[:] = [event.text]
 
-    async def ask(row: int, throttle: Throttle) -> Answer:
+    async def ask(row: int, throttle: Throttle) -> object:
         plan = call.plan(call.question(rows[row], resolve))
         outcome = await book.answer(take, plan, emit, runner.execute, throttle)
         with book.lock:
             take.hold(plan, outcome)
         notes.update(outcome.answer.notes)
-        return replace(outcome.answer, value=call.value_of(outcome.answer))
+        return call.value_of(outcome.answer)
 
     runner = Runner(call.view(), progress)
     with call.waiting():
-        runner.wait(
-            batch.run(ask, call.workspace.settings.pool_size if call.session is None else 1)
-        )
+        runner.wait(batch.run(present, ask, 1 if in_turns else call.workspace.settings.pool_size))
     for note in sorted(notes):
         call.run.tell(f"In some rows: {strip_controls(note)}")
     return batch
+
+
+def _is_missing(prompt: object) -> bool:
+    """As `"Label: " + column` leaves where the column has a gap."""
+    if isinstance(prompt, float):
+        return math.isnan(prompt)
+    return prompt is None or prompt is getattr(sys.modules.get("pandas"), "NA", None)
 
 
 def _is_series(value: object, library: str) -> bool:
@@ -95,8 +118,8 @@ def _shaped_like(prompts: Any, results: list[object]) -> Any:
     return results
 
 
-def _describe_failures(batch: Batch, prompts: Any) -> str:
-    total, failed = len(batch.results), len(batch.failures)
+def _describe_failures(batch: Batch, prompts: Any, total: int) -> str:
+    failed = len(batch.failures)
     unasked = total - failed - batch.done
     lines = [f"{failed:,} of {count(total, 'row')} failed."]
     lines[0] += (

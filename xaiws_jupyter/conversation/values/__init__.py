@@ -4,7 +4,7 @@ What is rendered is digested into replay keys, so it must not depend on the proc
 a library's display options.
 """
 
-from .dispatch import render
+from .dispatch import is_image, render
 from .images import image_from_bytes
 from .registry import register_renderer
 from .rendered import Image, Rendered, clip, well_formed
@@ -14,6 +14,7 @@ __all__ = [
     "Rendered",
     "clip",
     "image_from_bytes",
+    "is_image",
     "register_renderer",
     "render",
     "well_formed",

@@ -93,12 +93,12 @@ def _holds_rich_items(container: Any) -> bool:
     """Whether items need a rendering of their own, which a literal could not hold."""
     items = _items(container)
     if len(items) > limits.RICH_ITEMS:
-        if not all(map(_is_image, items)):
+        if not all(map(is_image, items)):
             return False
         _check_image_count(len({id(figure_of(item) or item) for item in items}))
         return True
     return any(
-        _is_image(item)
+        is_image(item)
         or is_table(item)
         or renderer_for(item)
         or isinstance(item, Rendered | types.FunctionType)
@@ -107,7 +107,7 @@ def _holds_rich_items(container: Any) -> bool:
     )
 
 
-def _is_image(item: object) -> bool:
+def is_image(item: object) -> bool:
     if isinstance(item, Path):
         return item.suffix.lower() in {".png", ".jpg", ".jpeg", ".gif", ".webp", ".bmp", ".tiff"}
     return is_picture(item)
@@ -124,7 +124,7 @@ def _render_items(container: Any, depth: int) -> Rendered:
             if figure in drawn:
                 continue
             drawn.add(figure)
-        if isinstance(item, PurePath) and not _is_image(item):
+        if isinstance(item, PurePath) and not is_image(item):
             item = describe(item, limits.DATA_CHARS)[0]  # A listing must not send every file.
         rendered = _render(item, depth + 1)
         parts += (f"\n[{describe(key, limits.SAMPLE_CELL_CHARS)[0]}]: ", *rendered.parts)

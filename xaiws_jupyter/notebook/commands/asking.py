@@ -30,7 +30,8 @@ def _failure(workspace: Workspace) -> str | None:
     timeline, failures = workspace.book.files.timeline, workspace.failures
     present = set(timeline.order())
     latest_first = [*timeline.above(workspace.run.take.cell)[-1:], *reversed(failures)]
-    return next((failures[id] for id in latest_first if id in failures and id in present), None)
+    known = (failures[id] for id in latest_first if id in failures and id in present)
+    return next(known, workspace.capture.earlier_failure)
 
 
 def chat(workspace: Workspace, line: Line) -> None:

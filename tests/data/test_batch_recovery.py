@@ -1,0 +1,56 @@
+"""A batch that is stopped, killed or too large for its notebook."""
+
+import json
+import threading
+
+import pytest
+
+from xaiws_jupyter.testing import Reply
+
+BATCH = "assert ask_each(f'r{n}' for n in range(80)) == [f'R{n}' for n in range(80)]"
+
+
+@pytest.mark.parametrize("ending", ["interrupt", "kill", "kill before any save"])
+def test_a_rerun_asks_only_for_what_is_missing(notebook, xai, echo, ending):
+    never = threading.Event()
+    xai.responder = lambda r: echo(r) if len(xai.requests) < 30 else Reply("late", gate=never)
+    notebook.write(BATCH, id="batch")
+    if ending == "kill":
+        notebook.save()
+    running = notebook.send(id="batch")
+    xai.wait_for_requests(30 + 16)  # Each socket has finished a row and begun another.
+    finished = {each.user_messages[0] for each in xai.requests[:30]}
+
+    if ending == "interrupt":
+        notebook.kernel.interrupt()
+        assert "Stopped" in notebook.kernel.wait(running).error
+    else:
+        notebook.restart()
+        notebook.run(id="imports")
+    xai.responder = echo
+    notebook.run(id="batch")
+
+    again = [each.user_messages[0] for each in xai.requests[46:]]
+    assert sorted(again) == sorted({f"r{n}" for n in range(80)} - finished)
+
+
+def test_more_rows_cost_only_the_new_ones(notebook, xai, echo):
+    notebook.run("ask_each(['a', 'b'])", id="batch")
+    assert notebook.run("ask_each(['c', 'b', 'a'])", id="batch").text == "['C', 'B', 'A']"
+    assert len(xai.requests) == 3
+
+
+def test_answers_over_1_mib_point_to_export_and_replay_from_it(notebook, xai, replay):
+    def long(request):
+        row = request.user_messages[0]
+        return Reply(" ".join(f"{row}.{n * n}" for n in range(3_000)), chunk=10_000)
+
+    xai.responder = long
+    result = notebook.run("sum(map(len, ask_each(map(str, range(40)))))")
+    assert int(result.text) > 2**20 and "%grok export" in result.stderr
+    assert len(json.dumps(result.outputs)) < 2_000
+
+    notebook.save()
+    notebook.run("%grok export", id="export")
+    notebook.delete("export")
+    replay(notebook, notebook.path.with_suffix(".grok.jsonl"))

@@ -1,0 +1,65 @@
+"""`%grok fix` and `--code`."""
+
+import pytest
+
+ANSWER = "Use this:\n```python\nran = True\n```"
+
+
+def test_fix_sends_the_failure_and_offers_code_that_it_does_not_run(notebook, xai, replay):
+    notebook.run("import json\ndef load(text):\n    return [json.loads(t) for t in text]")
+    failing = "# NBVAL_IGNORE_OUTPUT\ntry:\n    load('x')\nexcept ValueError:\n    {}[object()]"
+    notebook.run(failing, fails=True)
+    xai.will_answer(ANSWER)
+
+    result = notebook.run("%grok fix and keep it short")
+
+    text = xai.requests[0].user_messages[0]
+    for part in ("except ValueError:", "in load, line 3", "inside json", "JSONDecodeError"):
+        assert part in text
+    assert "KeyError: <object object at 0x...>" in text and text.count("and keep it short") == 1
+    assert "ipykernel" not in text and ".py" not in text
+    assert (result.new_cells, result.text) == (["ran = True"], ANSWER)
+    assert notebook.kernel.value("'ran' in globals()") == "False"
+    replay(notebook)
+
+
+def test_fix_takes_the_cell_above_or_else_the_last_failure_that_stands(notebook, xai):
+    assert "nothing to fix" in notebook.run("%grok fix", id="fix").stdout
+    notebook.run("first = (", id="first", fails=True)
+    notebook.run("%grok fix", id="below")
+    notebook.run("def f():\n    f()\nf()", id="second", fails=True)
+    notebook.run(id="fix")
+    notebook.run(id="below")
+
+    syntax, recursion = (each.user_messages[0] for each in xai.requests)
+    assert "first = (" in syntax and "SyntaxError" in syntax
+    assert recursion.count("in f, line 2") == 1
+
+    notebook.run("first = ()", id="first")
+    notebook.delete("second")
+    assert "nothing to fix" in notebook.run(id="fix").stdout
+
+
+@pytest.mark.parametrize("source", ["total = 1 / 0", "total = ("])
+def test_fix_knows_a_failure_from_before_loading(xai, open_notebook, replay, source):
+    notebook = open_notebook()
+    notebook.run(source, fails=True)
+    notebook.run("%load_ext xaiws_jupyter")
+    notebook.run("%grok fix")
+    assert f"```python\n{source}\n```" in xai.requests[0].user_messages[0]
+    replay(notebook)
+
+
+def test_code_goes_to_a_new_cell_once_and_stays_in_the_output(notebook, xai):
+    xai.will_answer(ANSWER, ANSWER, "```sql\nselect 1\n```")
+    cell = notebook.run("%%grok --code -o code\nSet it.", id="cell")
+    call = notebook.run("same = ask('Set it.', code=True)", id="call")
+
+    assert cell.new_cells == call.new_cells == ["ran = True"]
+    assert "```python\nran = True\n```" in cell.markdown
+    assert notebook.kernel.value("code, same, 'ran' in globals()") == repr(
+        ("ran = True", "ran = True", False)
+    )
+    assert notebook.run(id="cell").new_cells == notebook.run(id="call").new_cells == []
+    assert notebook.run("%%grok --code\nIn SQL?").new_cells == []
+    assert len(xai.requests) == 3

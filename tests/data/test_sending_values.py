@@ -1,0 +1,113 @@
+"""References, from a cell to the wire."""
+
+import json
+
+from xaiws_jupyter.testing import Reply
+
+VALUES = """
+import dataclasses, pathlib
+import matplotlib.figure, numpy, pandas, PIL.Image, polars
+import xaiws_jupyter
+
+small = pandas.DataFrame({"city": ["Oslo", None], "rain": [1.5, 2.5]})
+large = polars.DataFrame({f"c{n}": range(1000) for n in range(30)})
+grid = numpy.arange(10_000).reshape(100, 100)
+figure = matplotlib.figure.Figure((2, 2))
+figure.subplots().plot([1, 3, 2])
+photo = PIL.Image.new("RGB", (40, 40), "red")
+photo.save(picture := pathlib.Path("photo.jpg"))
+(notes := pathlib.Path("notes.txt")).write_text("Call the café", encoding="utf-8")
+
+def double(x):
+    return 2 * x
+
+@dataclasses.dataclass
+class Order:
+    id: int
+
+xaiws_jupyter.register_renderer(Order, lambda order: f"order number {order.id}")
+"""
+SENT = {
+    "small": ["2 rows x 2 columns", "'city': str, 1 null", "Oslo,1.5\n,2.5"],
+    "small.rain": ["pandas Series", "mean 2"],
+    "large": ["1000 rows x 30 columns", "'c29': Int64, 0 null", "A sample of 20 of the 1000"],
+    "grid": ["shape (100, 100)", "max 9999", "Only the first and last"],
+    "notes": ["File notes.txt", "Call the café"],
+    "double": ["return 2 * x"],
+    "Order": ["@dataclasses.dataclass\nclass Order:"],
+    "Order(7)": ["order number 7"],
+    "list(range(10**5))": ["more left out"],
+    "figure": [],
+    "photo": [],
+    "picture": ["File photo.jpg"],
+}
+
+
+def test_each_kind_of_value_is_sent_alike_by_the_magic_and_ask_and_replays(notebook, xai, replay):
+    notebook.run(VALUES)
+    prompt = "Look at " + " and ".join(f"$`{expression}`" for expression in SENT)
+
+    cell = notebook.run(f"%%grok --no-history\n{prompt}")
+    call = notebook.run(f"answer = ask({prompt!r})")
+
+    first, second = xai.requests
+    assert first.body["input"] == second.body["input"]
+    assert [
+        text for texts in SENT.values() for text in texts if text not in first.user_messages[0]
+    ] == []
+    assert [image[1:4] for image in first.images] == [b"PNG", b"PNG", b"\xd8\xff\xe0"]
+    for told in (cell.markdown, call.stderr.replace("`", "")):
+        assert "large was sent as a summary and a sample of its rows" in told
+        assert "grid was sent as a summary" in told
+        assert "was shortened to fit" in told
+        assert "small was" not in told
+    replay(notebook)
+
+
+def test_a_bad_reference_is_named_before_anything_is_sent(notebook, xai):
+    notebook.run("sales = [1]")
+    causes = {"slaes": "Did you mean `sales`", "sales[3]": "IndexError", "'x' * 10**6": "limit"}
+    for expression, cause in causes.items():
+        prompt = f"Explain $`{expression}`"
+        for source in (
+            f"%%grok -o answer\n{prompt}",
+            f"answer = ask({prompt!r})",
+            f"answer = ask_each(['Fine', {prompt!r}], on_error='skip')",
+        ):
+            error = notebook.run(source, id="bad", fails=True).error
+            assert f"$`{expression}`" in error and cause in error and "Traceback" not in error
+    assert xai.http_calls == []
+    assert notebook.kernel.value("'answer' in globals()") == "False"
+
+
+def test_what_is_inserted_is_never_scanned_and_is_recorded_only_as_digests(notebook, xai):
+    notebook.run(
+        "trap = 'private $' + '`print(\"sprung\")`'\ndef read():\n    return trap\nprint(trap)"
+    )
+    xai.will_answer("a", "b", Reply(calls=[("read", {})]), "c", "d", "e")
+    results = [
+        notebook.run("%%grok --no-history --cells 1\nAnd?"),
+        notebook.run("%%grok --no-history\nRead $`trap`"),
+        notebook.run("%%grok --no-history --tool read\nRead."),
+        notebook.run("ask('Read this: $`trap`')"),
+    ]
+    notebook.run("raise ValueError(trap)", fails=True)
+    results.append(notebook.run("%grok fix"))
+
+    sent = [text for each in xai.requests for text in each.user_messages + each.tool_results]
+    assert sum('private $`print("sprung")`' in text for text in sent) == 5
+    for result in results:
+        assert result.records and result.stdout == ""
+        assert "private" not in json.dumps(result.outputs)
+
+
+def test_raw_expands_nothing(notebook, xai):
+    notebook.run("%%grok --raw\nA $`b`")
+    notebook.run("ask('A $`b`', raw=True), ask_each(['A $`b`'], raw=True)")
+    assert [each.user_messages for each in xai.requests] == [["A $`b`"]] * 3
+
+
+def test_a_flag_that_makes_no_sense_is_refused(notebook, xai):
+    for flags, cause in {"web='no'": "`web` must be", "shema=int": "Did you mean `schema`"}.items():
+        assert cause in notebook.run(f"ask('Hi', {flags})", fails=True).error
+    assert xai.http_calls == []
