@@ -1,0 +1,44 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SHIPPED := pyproject.toml notebooks/tour.ipynb labextension/prebuilt/package.json
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
+
+.PHONY: demo test lint front-end record bench
+
+demo: .venv/demo.installed
+	$(BIN)/xaiws demo $(ARGS)
+
+test: .venv/test.installed
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --nbval notebooks
+
+lint: .venv/test.installed .venv/lint.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+front-end:
+	cd labextension && npm ci --no-audit --no-fund && npm run check && npm run build
+
+record: .venv/test.installed
+	$(BIN)/python notebooks/record.py $(ARGS)
+
+bench: .venv/test.installed .venv-peers/installed
+	$(BIN)/python -m compileall -q xaiws_jupyter
+	PYTHONPATH=tests $(BIN)/python benchmarks/peers.py .venv-peers/bin/python
+	for name in features batches frames loops browser; do \
+		PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py || exit; done
+
+$(BIN)/uv:
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+
+.venv/%.installed: $(SHIPPED) | $(BIN)/uv
+	$(INSTALL) --compile-bytecode --reinstall-package xaiws-jupyter --editable '.[$*]'
+	touch $@
+
+.venv-peers/installed: benchmarks/peers.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-peers
+	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-peers/bin/python -r $<
+	touch $@
