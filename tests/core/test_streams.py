@@ -105,8 +105,9 @@ async def test_streamed_text_survives_an_ending_that_leaves_it_out(xai, talk):
     assert await talk.text() == "Kept"
 
 
-async def test_an_answer_cut_by_the_token_limit_says_so(xai, talk):
-    xai.will_answer("x" * 100)
+@pytest.mark.parametrize("length", [100, 64], ids=["incomplete", "called complete"])
+async def test_an_answer_cut_by_the_token_limit_says_so(xai, talk, length):
+    xai.will_answer("x" * length)
 
     answer = await talk.ask(max_tokens=1)
 

@@ -10,7 +10,7 @@ from ..policy import compaction, recovery
 from ..policy.items import Item, message
 from ..settings import Grok
 from ..transport.parser import Looping
-from ..transport.reply import PARAGRAPH
+from ..transport.reply import PARAGRAPH, Reply
 from .compactor import compact, window
 from .exchange import Exchange
 from .record import Call
@@ -31,6 +31,13 @@ def recovery_budget(settings: Grok) -> recovery.Budget:
         settings.loop_recovery_cooldown_ms / 1e3,
         settings.loop_recovery_budget_ms / 1e3,
     )
+
+
+def _cut_short(reply: Reply, limit: int | None) -> str:
+    """llama.cpp calls a response complete when it stops at the limit, so its usage must tell."""
+    visible = reply.usage.output_tokens - reply.usage.reasoning_tokens
+    at_limit = visible == limit and not (reply.function_calls or reply.server_calls)
+    return reply.incomplete or ("max_output_tokens" if at_limit else "")
 
 
 class Asker:
@@ -76,8 +83,8 @@ class Asker:
             if thoughts[-1]:
                 run.emit(ThinkingDelta(PARAGRAPH))
 
-        if reply.incomplete:
-            run.announce(f"Cut short by {_CUT_SHORT.get(reply.incomplete, 'the server')}.")
+        if reason := _cut_short(reply, run.options.fields.get("max_output_tokens")):
+            run.announce(f"Cut short by {_CUT_SHORT.get(reason, 'the server')}.")
         elif silent:
             run.announce(NO_ANSWER)
         call = Call(

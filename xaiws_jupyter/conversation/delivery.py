@@ -101,7 +101,7 @@ class Delivery:
         run, state = self._run, self._run.conversation.state
         run.usage += reply.usage
         LEDGER.spend(run.cell, reply.model or run.options.model, reply.usage)
-        state.omitted_images |= self._payload.omitted_images
+        state.omitted_images = self._payload.omitted_images
         if reply.context_tokens:
             covers = Prefix.of(self._payload.context + reply.items)
             state.measured = Measured(covers, reply.context_tokens)

@@ -1,6 +1,6 @@
 """From a conversation's items to the body of a request."""
 
-from collections.abc import Sequence, Set
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import msgspec
@@ -20,21 +20,17 @@ class Payload(NamedTuple):
     """The whole input, as it goes on the wire."""
     context: list[Item]
     """The compacted conversation, before anything is left out of it."""
-    omitted_images: Set[str]
+    omitted_images: dict[str, int]
+    """The state's, as it stands once this request is answered."""
 
 
 def build_payload(run: Run, items: list[Item]) -> Payload:
     conversation, settings, state = run.conversation, run.settings, run.conversation.state
     wire = context = state.compacted(items)
 
-    omitted: set[str] = set()
+    omitted = state.omitted_images
     if any(item.image_bytes for item in context):
-        # What the user names in this turn is sent, even if an earlier run of the cell lost it.
-        omitted = (state.omitted_images - own_images(run, items, context)) | run.refused_images
-        if extra := images.over_budget(context, omitted, settings.max_request_image_bytes):
-            run.announce(IMAGES_OMITTED)
-            omitted |= extra
-        wire = images.without_images(context, omitted)
+        wire, omitted = _within_image_budget(run, items, context)
     if state.unreadable:
         wire = [item for item in wire if item.digest not in state.unreadable]
     if run.options.system:
@@ -56,6 +52,22 @@ def build_payload(run: Run, items: list[Item]) -> Payload:
     if conversation.client.on_payload:
         fields, wire = _through_hook(run, fields, wire)
     return Payload(fields, wire, context, omitted)
+
+
+def _within_image_budget(
+    run: Run, items: list[Item], context: list[Item]
+) -> tuple[list[Item], dict[str, int]]:
+    # This turn's images are sent even if an earlier run of the cell lost them, and so are those
+    # that only a cell further down had to leave out.
+    own, known = own_images(run, items, context), run.conversation.state.omitted_images
+    known = {name: since for name, since in known.items() if name not in own}
+    before = {name: since for name, since in known.items() if since <= len(items)}
+    omitted = before.keys() | run.refused_images
+    if extra := images.over_budget(context, omitted, run.settings.max_request_image_bytes):
+        run.announce(IMAGES_OMITTED)
+        omitted |= extra
+    remembered = known | dict.fromkeys(omitted, len(items)) | before
+    return images.without_images(context, omitted), remembered
 
 
 def own_images(run: Run, items: Sequence[Item], context: Sequence[Item]) -> set[str]:

@@ -17,7 +17,7 @@ from .digests import nonce
 from .flags import MODEL_FLAGS, Flags, read_flags, suggest
 from .options import resolve_options
 from .question import make_question, resolver_for
-from .state import Client, Conversation, PayloadHook, ResponseHook, Run
+from .state import Client, Conversation, PayloadHook, ResponseHook, Run, WireState
 from .toolcalls import Result, execute_here
 from .turn import Script, run_turn
 
@@ -108,7 +108,7 @@ class Session:
             return await compact(run, self._items, force=True)
 
     def reset(self) -> None:
-        self._items, self.turns = [], []
+        self._items, self.turns, self._conversation.state = [], [], WireState()
 
     async def close(self) -> None:
         """Close the socket, failing any request on it. The history stays, and `ask` reconnects."""

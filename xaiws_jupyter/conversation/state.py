@@ -55,7 +55,8 @@ class WireState(Struct, omit_defaults=True):
     checkpoint: Position | None = None
     measured: Measured | None = None
     compactions: list[Compaction] = []
-    omitted_images: set[str] = set()
+    omitted_images: dict[str, int] = {}
+    """By name, with the length of the conversation from which each is left out."""
     unreadable: set[bytes] = set()
     too_large_to_store: Prefix | None = None
 

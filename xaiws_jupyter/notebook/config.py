@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from traitlets.config import Config
+from traitlets.config import Application, Config
 from traitlets.config.loader import JSONFileConfigLoader, PyFileConfigLoader
 
 from ..settings import Grok
@@ -16,16 +16,16 @@ def make_settings(shell: Any | None) -> Grok:
         settings.defaults["mode"] = "replay"
     if shell:
         shell.configurables.append(settings)
-        if settings.given:
+        if settings.given and Application.initialized():
             # IPython merges an earlier `%config` into the same object as the files' values.
-            startup = _startup_values(shell.parent).items()
+            startup = _startup_values(Application.instance()).items()
             settings.preset = {name for name, value in startup if settings.given.get(name) == value}
     return settings
 
 
-def _startup_values(application: Any) -> dict[str, object]:
+def _startup_values(application: Application) -> dict[str, object]:
     values: dict[str, object] = {}
-    for file in map(Path, getattr(application, "loaded_config_files", ())):
+    for file in map(Path, application.loaded_config_files):
         loader = JSONFileConfigLoader if file.suffix == ".json" else PyFileConfigLoader
         values |= loader(file.name, path=str(file.parent)).load_config().get("Grok", {})
-    return values | dict(getattr(application, "cli_config", {}).get("Grok", {}))
+    return values | dict(application.cli_config.get("Grok", {}))
