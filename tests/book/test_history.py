@@ -149,6 +149,21 @@ def test_the_extension_makes_a_move_right_with_no_save(xai, open_notebook):
     assert seen(xai) == ["c", "a", "b"]
 
 
+@pytest.mark.parametrize("order", ["load a new b c", "top c a b", "load b c new a"])
+def test_run_all_shows_the_order_of_cells_that_are_not_saved_yet(xai, open_notebook, order):
+    notebook = open_notebook()
+    notebook.run(LOAD, "load")
+    ask(notebook, "a", "b", "c")
+    notebook.save()
+    notebook.write("%%grok\nnew", "new")
+    notebook.write("x = 1", "top")
+    notebook.cells = [notebook.cell(id) for id in order.split()]
+
+    notebook.run_all_at_once()
+
+    assert seen(xai) == order.split()[1:]
+
+
 def test_a_colleague_continues_from_the_records_and_evaluates_nothing(notebook, xai, tmp_path):
     xai.will_answer("Seven")
     notebook.run("calls = []")

@@ -40,7 +40,7 @@ def test_an_answer_streams_into_a_widget_and_leaves_one_static_output(notebook, 
     assert answer.data["text/plain"] == "Paris, of course."
     assert re.fullmatch(
         r"<details><summary>Thinking</summary>\n\nEasy.\n\n</details>\n\nParis, of course.\n\n"
-        r"<sub>xaiws-simulator · \d+ tokens in, \d+ out · .*0.0001 · [-\d]+ [:\d]+ UTC</sub>",
+        r"<sub>xaiws-simulator · \d+ tokens? in, \d+ out · .*0.0001 · [-\d]+ [:\d]+ UTC</sub>",
         result.markdown,
     )
     assert "comm_close" in [message["msg_type"] for message in result.messages]

@@ -93,7 +93,7 @@ class Kernel:
         self.client.wait_for_ready(TIMEOUT_S)
         self._results = {}
 
-    def send(self, code, *, interactive=True, **metadata):
+    def send(self, code, *, interactive=True, date=None, **metadata):
         """Start a cell without waiting for it."""
         content = {
             "code": code,
@@ -102,6 +102,7 @@ class Kernel:
             "stop_on_error": False,
         }
         message = self.client.session.msg("execute_request", content, metadata=metadata)
+        message["header"]["date"] = date or message["header"]["date"]
         self.client.shell_channel.send(message)
         result = self._results[message["header"]["msg_id"]] = Result(message["header"]["msg_id"])
         return result

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
@@ -35,11 +36,11 @@ class Notebook:
         self._client = new_id()
 
     def cell(self, id):
-        return next(cell for cell in self.cells if cell.id == id)
+        return next(cell for cell in self.cells if cell["id"] == id)
 
     def write(self, source, id=None, *, before=None, markdown=False):
         """Edit the cell with this id, or add a cell, without running it."""
-        if not any(cell.id == id for cell in self.cells):
+        if not any(cell["id"] == id for cell in self.cells):
             cell = (new_markdown_cell if markdown else new_code_cell)(id=(id := id or new_id()))
             self.cells.insert(
                 self.cells.index(self.cell(before)) if before else len(self.cells), cell
@@ -51,16 +52,17 @@ class Notebook:
         self.cells.remove(self.cell(id))
         self._deleted.append(id)
 
-    def send(self, source=None, id=None, *, before=None):
+    def send(self, source=None, id=None, *, before=None, date=None):
         """Start a cell. With no source, it is the cell `id` as it stands."""
         id = id if source is None else self.write(source, id, before=before)
         metadata = {"cellId": id, "deletedCells": self._deleted} if self.ids else {}
         self._deleted = []
         if self.lab:
             metadata["xaiws"] = self._outline()
-        result = self.kernel.send(self.cell(id).source, **metadata)
-        self.cell(id).outputs = []
-        result.outputs = self.cell(id).outputs
+        cell = self.cell(id)
+        result = self.kernel.send(cell.source, date=date, **metadata)
+        cell.outputs = []
+        result.outputs = cell.outputs
         return result
 
     def run(self, source=None, id=None, *, before=None, fails=False):
@@ -68,6 +70,12 @@ class Notebook:
 
     def run_all(self):
         return [self.run(id=cell.id) for cell in self.cells if cell.cell_type == "code"]
+
+    def run_all_at_once(self):
+        """As JupyterLab does it: every request is sent before the first reply."""
+        now = datetime.now(UTC)
+        sent = [self.send(id=cell.id, date=now) for cell in self.cells if cell.cell_type == "code"]
+        return [checked(self.kernel.wait(result), fails=False) for result in sent]
 
     def save(self):
         for count, cell in enumerate(self.cells, 1):

@@ -32,6 +32,7 @@ class Flags(Struct, frozen=True):
 
 ALL_FLAGS = Flags.__struct_fields__
 MODEL_FLAGS = ALL_FLAGS[: ALL_FLAGS.index("session")]
+CHAT_FLAGS = (*(name for name in MODEL_FLAGS if name not in ("schema", "code")), "session")
 _SWITCHES = "web", "x", "code", "raw", "no_history", "fresh", "pin", "dry_run"
 
 

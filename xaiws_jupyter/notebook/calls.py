@@ -54,8 +54,8 @@ class Call:
         return book.plan(take, question, self.session, self.flags, book.history(take, self.session))
 
     def answer(self, question: Question, runner: Runner) -> Answered:
-        plan, book = self.plan(question), self.workspace.book
         with self.waiting():
+            plan, book = self.plan(question), self.workspace.book
             return Answered(
                 plan, runner.wait(book.answer(self.run.take, plan, runner.emit, runner.execute))
             )

@@ -7,14 +7,13 @@ from anywidget import AnyWidget
 from traitlets import Unicode
 
 from ..conversation.digests import nonce
-from ..conversation.flags import MODEL_FLAGS, read_flags
+from ..conversation.flags import CHAT_FLAGS, read_flags
 from ..errors import InputError
 from .chat_link import ChatLink, Message
 from .chat_thread import ChatThread
 from .slot import BLANK
 from .workspace import CellRun, current_workspace
 
-CHAT_FLAGS = (*(name for name in MODEL_FLAGS if name not in ("schema", "code")), "session")
 _open: dict[str, "Chat"] = {}
 
 

@@ -36,7 +36,9 @@ def footer(answer: Answer) -> str:
     usage, parts = answer.usage, [preview(answer.model, 100)]
     if usage.input_tokens or usage.output_tokens:
         cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""
-        parts.append(f"{usage.input_tokens:,} tokens in{cached}, {usage.output_tokens:,} out")
+        parts.append(
+            f"{count(usage.input_tokens, 'token')} in{cached}, {usage.output_tokens:,} out"
+        )
     if usage.cost_usd is not None:
         parts.append(dollars(usage.cost_usd))
     parts.append(time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(answer.answered_at)))

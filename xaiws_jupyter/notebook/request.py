@@ -1,6 +1,7 @@
 """What the front end sent along with the cell that is running."""
 
 import contextlib
+from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
@@ -29,6 +30,7 @@ class Request(NamedTuple):
     cell_id: str | None = None
     deleted: tuple[str, ...] = ()
     lab: Lab | None = None
+    sent_at: float | None = None
 
 
 def read_request(shell: Any) -> Request:
@@ -36,17 +38,18 @@ def read_request(shell: Any) -> Request:
         return Request(code=shell.history_manager.input_hist_raw[-1], interactive=True)
     message = shell.kernel.get_parent()
     content, metadata = message.get("content", {}), message.get("metadata") or {}
-    lab = None
+    header, lab = message.get("header", {}), None
     # JupyterLab copies a cell's own metadata into the request, so any value may be here.
     with contextlib.suppress(msgspec.ValidationError):
         lab = msgspec.convert(metadata.get("xaiws"), Lab | None)
     cell_id, deleted = metadata.get("cellId"), metadata.get("deletedCells")
     return Request(
-        message.get("header", {}).get("msg_id", ""),
+        header.get("msg_id", ""),
         content.get("code", ""),
         bool(content.get("silent")),
         bool(content.get("allow_stdin")),
         cell_id if isinstance(cell_id, str) else None,
         tuple(map(str, deleted)) if isinstance(deleted, list) else (),
         lab,
+        sent.timestamp() if isinstance(sent := header.get("date"), datetime) else None,
     )

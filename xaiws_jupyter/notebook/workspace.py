@@ -5,10 +5,12 @@ import contextlib
 import os
 import sys
 import threading
+import time
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..conversation.book.book import Book
+from ..conversation.book.bursts import Bursts
 from ..conversation.book.take import Take
 from ..conversation.book.timeline import Execution
 from ..conversation.record import as_metadata
@@ -66,6 +68,7 @@ class Workspace:
         self._run: CellRun | None = None
         self._outside = CellRun(self.book.take_outside_cells())
         self._depth = 0
+        self._bursts, self._ended_at = Bursts(), 0.0
         atexit.register(self.close)
         if shell is not None:
             self._attach(shell)
@@ -116,6 +119,7 @@ class Workspace:
             self._begin(request, info.raw_cell)
 
     def _begin(self, request: Request, source: str) -> None:
+        in_burst = self._bursts.continues(request.sent_at, time.monotonic(), self._ended_at)
         lab, before = request.lab, self._lab
         if lab and before and lab.client == before.client and lab.cells in (None, before.cells):
             lab.cells = before.cells  # The timeline takes the same list to mean no change.
@@ -124,7 +128,9 @@ class Workspace:
             self.refresh()
         live = lab.cells if lab else None
         rewinds = request.interactive and self.has_kernel
-        take = self.book.begin(Execution(source, request.cell_id, request.deleted, live, rewinds))
+        take = self.book.begin(
+            Execution(source, request.cell_id, request.deleted, live, rewinds, in_burst)
+        )
         captured = self.capture.begin(take.cell, source, request.id)
         self.failures.pop(take.cell, None)
         slot = Slot(self.shell, captured) if self.has_kernel else None
@@ -138,7 +144,7 @@ class Workspace:
             # A blank cell has this event without the one before.
             self._depth -= not result or bool(result.info.raw_cell.strip())
             return
-        self._run = None
+        self._run, self._ended_at = None, time.monotonic()
         error = result and (result.error_before_exec or result.error_in_exec)
         with self.book.lock:
             record = run.take.end(failed=not result or error is not None)

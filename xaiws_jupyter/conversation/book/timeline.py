@@ -7,6 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from ..digests import nonce, stamp_of
+from .bursts import with_cell_next
 from .cells import CODE, GROK, Step, read_grok_cell
 from .journal import Entry
 from .saved import SavedNotebook, unnamed_id
@@ -29,6 +30,8 @@ class Execution(NamedTuple):
     live: Sequence[LiveCell] | None = None
     rewinds: bool = False
     """An interactive front end, where a repeated source with no id is the same cell."""
+    in_burst: bool = False
+    """It was sent together with the cell before it, as by Run All."""
 
 
 class Timeline:
@@ -47,6 +50,9 @@ class Timeline:
         self._deleted: set[str] = set()
         self._sequence: dict[str, None] = {}
         self._cursor = -1
+        self._burst: list[str] = []
+        self._arranged: list[str] = []
+        """The order that Run All has shown since the last save."""
 
     @property
     def has_ids(self) -> bool:
@@ -69,7 +75,7 @@ class Timeline:
         """Take a newly saved file, unless another notebook has taken this one's old name."""
         ours = self.saved.cells.keys() & self._seen.keys()
         if not ours or saved.cells.keys() & (self.saved.cells.keys() | self._seen.keys()):
-            self.saved = saved
+            self.saved, self._arranged = saved, []
             self._rematch()
 
     def begin(self, execution: Execution, now: float) -> str:
@@ -81,6 +87,8 @@ class Timeline:
             cell = self._unnamed(stamp, execution.rewinds)
         self.ran[cell] = stamp
         self._clear(cell, now, stamp, bool(read_grok_cell(execution.source)))
+        if execution.id and self._live is None:
+            self._place(cell, execution.in_burst)
         return cell
 
     def outside(self, now: float) -> str:
@@ -118,6 +126,9 @@ class Timeline:
             and (entry.kernel == self.kernel or entry.kernel in vouched)
         ]
         order = [*cells, *(cell for _, cell in sorted(unsaved))]
+        if self._arranged:
+            present = set(order)
+            order = [*dict.fromkeys([*filter(present.__contains__, self._arranged), *order])]
         return [cell for cell in order if cell not in self._deleted] if self._deleted else order
 
     def vouches(self, kernel: str) -> bool:
@@ -153,6 +164,18 @@ class Timeline:
 
     def lasting_id(self, id: str) -> str:
         return self._alias.get(id, id)
+
+    def _place(self, cell: str, in_burst: bool) -> None:
+        def runs(id: str) -> bool:
+            saved = self.saved.cells.get(id)
+            return saved is None or (saved.kind in (GROK, CODE) and bool(saved.source.strip()))
+
+        order = self.order() if in_burst and self._burst and cell not in self._burst else []
+        if cell in order and self._burst[-1] in order:
+            self._arranged = with_cell_next(order, self._burst, cell, runs)
+            self._burst.append(cell)
+        else:
+            self._burst = [cell]
 
     def _steps(self, cell: str, live_kind: str | None) -> Sequence[Step]:
         entry, saved = self.entries.get(cell), self.saved.cells.get(cell)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from ...conversation.flags import MODEL_FLAGS, suggest
+from ...conversation.flags import CHAT_FLAGS, suggest
 from ...errors import InputError
 from ...policy.models import MODELS
 from ..line import CELL_OPTIONS, OPTIONS, Line, parse_line, spellings_of
@@ -37,7 +37,6 @@ def _help(workspace: Workspace, line: Line) -> None:
 
 _SESSION = ("session",)
 _FIX_OPTIONS = tuple(name for name in CELL_OPTIONS if name not in ("schema", "code", "raw"))
-_CHAT_OPTIONS = (*(name for name in MODEL_FLAGS if name not in ("schema", "code")), "session")
 COMMANDS = {
     "help": Command(_help, "Show this."),
     "status": Command(reports.status, "Show the connection, the journal and every setting."),
@@ -49,7 +48,7 @@ COMMANDS = {
         asking.fix, "Offer a correction of the last failed cell.", _FIX_OPTIONS, "[HINT]"
     ),
     "chat": Command(
-        asking.chat, "Open a chat that starts from the cells above.", _CHAT_OPTIONS, "[NAME]"
+        asking.chat, "Open a chat that starts from the cells above.", CHAT_FLAGS, "[NAME]"
     ),
     "models": Command(account.models, "List the models that your key can use."),
     "login": Command(account.login, "Save an API key, typed in a hidden field."),
