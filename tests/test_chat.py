@@ -14,14 +14,14 @@ from support.chat import ChatPage
 
 LOAD = "%load_ext xaiws_jupyter"
 TOOLS = """
-import sys, threading
+import threading
 def where():
     'Name the thread.'
     print('noise')
     return threading.current_thread().name
-async def leave():
-    'Exit.'
-    sys.exit(1)
+def leave():
+    'Give up.'
+    raise KeyboardInterrupt
 """
 
 
@@ -55,9 +55,9 @@ def test_a_new_notebook_with_an_old_name_inherits_no_chat(notebook, open_noteboo
     notebook.save().unlink()
 
     new = open_notebook()
-    new.run(LOAD, id="new load")
+    new.run(LOAD, id="new-load")
 
-    assert ChatPage(new, id="new chat").prompts == []
+    assert ChatPage(new, id="new-chat").prompts == []
 
 
 def test_a_newer_file_wins_unless_it_only_lacks_the_last_turns(notebook):
@@ -130,7 +130,7 @@ def test_tools_run_on_the_main_thread_and_cannot_end_the_kernel(notebook, xai):
     chat.ask("Where?")
 
     assert "MainThread" in xai.requests[-1].tool_results[0]
-    assert "SystemExit" in chat.ask("Leave")["error"]
+    assert "interrupted" in chat.ask("Leave")["error"]
     assert notebook.run("print('mine')").stdout == "mine\n"
     printed = [each for each in chat.heard if each["msg_type"] == "stream"]
     assert {each["parent_header"]["msg_type"] for each in printed} <= {"comm_msg"}

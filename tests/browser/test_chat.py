@@ -97,6 +97,9 @@ def test_keys_write_and_send_and_fire_no_notebook_shortcut(lab, xai, chat):
     keyboard.press("Enter")
     expect(chat.turns).to_contain_text(["Again, by keyboard"])
     assert lab.sources == sources
+    chat.settled()
+    keyboard.press("ControlOrMeta+s")
+    lab.until(lambda: "Re: Above" in lab.path.read_text())
 
 
 def test_images_are_pasted_or_attached_and_stay_with_a_regenerated_turn(xai, chat):

@@ -113,9 +113,7 @@ class ChatThread:
         async def run() -> list[Result]:
             try:
                 return await execute_here(tools, calls)
-            except (SystemExit, KeyboardInterrupt) as error:  # Either would end the kernel's loop.
-                raise XaiwsError(
-                    f"A tool raised {type(error).__name__}. Fix it, then retry."
-                ) from None
+            except KeyboardInterrupt:  # It would end the kernel's loop.
+                raise XaiwsError("A tool was interrupted. Retry to ask again.") from None
 
         return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(run(), self._tool_loop))

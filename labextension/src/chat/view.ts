@@ -46,12 +46,8 @@ export class ChatView {
     );
     this.#watchScrolling();
     store.transcript.cover(store.name, 1);
-    // JupyterLab runs no shortcut for a key pressed below this attribute. Save is let through.
-    this.node.addEventListener("keydown", (event) => {
-      const saving = (event.ctrlKey || event.metaKey) && event.key === "s";
-      this.node.toggleAttribute("data-lm-suppress-shortcuts", !saving);
-    });
-    this.node.toggleAttribute("data-lm-suppress-shortcuts", true);
+    this.node.addEventListener("focusin", suppressShortcuts);
+    this.node.addEventListener("keydown", suppressShortcuts);
   }
 
   update(): void {
@@ -159,4 +155,11 @@ export class ChatView {
     clearTimeout(this.#hintTimer);
     if (!lasting) this.#hintTimer = setTimeout(() => this.#hint.replaceChildren(), 5000);
   }
+}
+
+/** JupyterLab's shortcuts match the focused element, so that is the one to mark. Save gets by. */
+function suppressShortcuts(event: Event): void {
+  const { ctrlKey, metaKey, key } = event as KeyboardEvent;
+  const saving = (ctrlKey || metaKey) && key === "s";
+  (event.target as Element).toggleAttribute("data-lm-suppress-shortcuts", !saving);
 }

@@ -31,6 +31,7 @@ export function markCells(panel: NotebookPanel, rerunStale: () => void): void {
     const label = stale
       ? h("button", { ...look, onclick: rerunStale }, "stale")
       : h("span", look, "replayed");
+    label.dataset.lmSuppressShortcuts = ""; // Or Enter on the button would edit the cell.
     shown.set(cell, { mark, label });
     // A cell that has never been in view has no output area on the page yet.
     void cell.ready.then(() => {
