@@ -14,7 +14,6 @@ from ..conversation.question import Question, Resolver, Value, make_question
 from ..conversation.turn import Outcome
 from ..errors import InputError
 from ..events import Answer
-from .markdown import code_of, strip_controls
 from .runner import Runner
 from .views import View, live_view
 from .workspace import Workspace
@@ -78,12 +77,16 @@ class Call:
         return View() if getattr(_waiting, "sessions", ()) else live_view(self.workspace, self.run)
 
     def value_of(self, answer: Answer) -> Any:
-        return code_of(answer.text) if self.flags.code else answer.value
+        if not self.flags.code:
+            return answer.value
+        from .markdown import code_of
+
+        return code_of(answer.text)
 
     def offer_code(self, answer: Answer) -> None:
         """Put the code in a new cell, which is not run. A replay inserts nothing."""
         wanted = self.flags.code and self.run.on_stage and not answer.replayed
-        if wanted and self.workspace.shell and (code := code_of(answer.text).strip("\n")):
+        if wanted and self.workspace.shell and (code := self.value_of(answer).strip("\n")):
             self.workspace.shell.set_next_input(code)
 
     def hold(self, plan: Plan, outcome: Outcome) -> None:
@@ -91,4 +94,4 @@ class Call:
         with self.workspace.book.lock:
             self.run.take.hold(plan, outcome)
         for note in outcome.answer.notes:
-            self.run.tell(strip_controls(note))
+            self.run.tell(note)

@@ -6,7 +6,7 @@ nbval compares this text, so a change to it is a change of the record's format.
 import time
 
 from ..events import Answer, ToolCall
-from .markdown import code_block, escape, link, safe_markdown
+from .markdown import code_block, escape, link, safe_markdown, strip_controls
 from .wording import count, dollars, preview
 
 STOPPED = "Stopped before the answer was finished."
@@ -27,9 +27,16 @@ def answer_markdown(answer: Answer, *, is_json: bool = False) -> str:
     return "\n\n".join(block for block in blocks if block.strip())
 
 
-def stopped_markdown(text: str, thinking: str) -> str:
+def stopped_output(text: str, thinking: str) -> dict[str, str]:
     blocks = _folded("Thinking", safe_markdown(thinking.strip())), safe_markdown(text)
-    return "\n\n".join([*filter(str.strip, blocks), f"> **{STOPPED}**"])
+    markdown = "\n\n".join([*filter(str.strip, blocks), f"> **{STOPPED}**"])
+    return {"text/plain": f"{strip_controls(text)}\n\n[{STOPPED}]", "text/markdown": markdown}
+
+
+def terminal_footer(answer: Answer, already_told: list[str]) -> str:
+    notes = [note for note in answer.notes if note not in already_told]
+    lines = [*(cited.url for cited in answer.citations), *notes, footer(answer)]
+    return "\n".join(f"[{strip_controls(line)}]" for line in lines)
 
 
 def footer(answer: Answer) -> str:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..conversation.toolcalls import Result
 from ..errors import Stopped
-from ..events import Event, Requested, ToolCall
+from ..events import Event, Requested, TextDelta, ToolCall
 from .loop import Job
 from .transcript import Change, Transcript
 from .views import View
@@ -27,19 +27,22 @@ STOPPED = "The request was stopped. Run the cell to ask again."
 
 
 class Runner:
-    """The first change is drawn at once, and later ones 20 times a second."""
+    """The first thinking and the first text are drawn at once, and the rest 20 times a second."""
 
     def __init__(self, view: View, progress: Callable[[], Change] | None = None) -> None:
         self.transcript = Transcript()
         self._view, self._progress = view, progress
         self._events: deque[Event] = deque()
         self._inbox: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
-        self._listening = True
+        self._listening, self._has_text, self._urgent = True, False, False
         self._next_frame_at = 0.0
 
     def emit(self, event: Event) -> None:
         self._events.append(event)
-        if self._listening:
+        if type(event) is TextDelta and not self._has_text:
+            self._has_text = self._urgent = True
+            self._inbox.put(None)
+        elif self._listening:
             self._listening = False
             self._inbox.put(None)
 
@@ -73,15 +76,14 @@ class Runner:
             self._view.finish(self.transcript)
 
     def _step(self) -> None:
-        pause_s = self._next_frame_at - time.monotonic()
-        if pause_s <= 0:
-            self._listening = True
+        if self._urgent or time.monotonic() >= self._next_frame_at:
+            self._urgent, self._listening = False, True
             if self._draw():
-                self._listening, pause_s = False, FRAME_S
-                self._next_frame_at = time.monotonic() + FRAME_S
+                self._listening, self._next_frame_at = False, time.monotonic() + FRAME_S
+        pause_s = LONGEST_WAIT_S if self._listening else self._next_frame_at - time.monotonic()
         work = None
         with contextlib.suppress(Empty):
-            work = self._inbox.get(timeout=pause_s if pause_s > 0 else LONGEST_WAIT_S)
+            work = self._inbox.get(timeout=max(pause_s, 0))
         if work:
             work()
 

@@ -50,7 +50,7 @@ class CellRun:
     def tell(self, note: str) -> None:
         if note not in self.told:
             self.told.add(note)
-            warn(note)
+            warn("".join(filter(lambda char: char.isprintable() or char == "\n", note)))
 
 
 class Workspace:
