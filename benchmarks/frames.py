@@ -15,7 +15,7 @@ from xaiws_jupyter.conversation.values import render
 
 GROUPS = 5  # of ten columns each
 WORDS = [f"word {number}" for number in range(1000)]
-CASES = ("pandas", "pandas, text as objects", "polars")
+CASES = ("pandas", "pandas, text as objects", "pandas, view of an array", "polars")
 
 
 def column_group(case: str, rows: int, seed: int) -> list[Any]:
@@ -35,10 +35,16 @@ def column_group(case: str, rows: int, seed: int) -> list[Any]:
     return [*plain, gaps, text.reset_index(drop=True), pd.Categorical.from_codes(codes, WORDS)]
 
 
-def measure(case: str, rows: int) -> None:
+def make_frame(case: str, rows: int) -> Any:
+    if "array" in case:
+        return pd.DataFrame(np.random.default_rng(0).random((rows, 10 * GROUPS)), copy=False)
     columns = [column for seed in range(GROUPS) for column in column_group(case, rows, seed)]
     library = pl if case == "polars" else pd
-    frame = library.DataFrame({f"c{number}": column for number, column in enumerate(columns)})
+    return library.DataFrame({f"c{number}": column for number, column in enumerate(columns)})
+
+
+def measure(case: str, rows: int) -> None:
+    frame = make_frame(case, rows)
     process, done = psutil.Process(), threading.Event()
     readings = [process.memory_info().rss]
 
@@ -54,7 +60,7 @@ def measure(case: str, rows: int) -> None:
     done.set()
     watcher.join()
     print(
-        f"{case:24} {rows:,} x {len(columns)}: {seconds:.2f} s, {cpu_seconds:.2f} s of CPU, "
+        f"{case:24} {rows:,} x {frame.shape[1]}: {seconds:.2f} s, {cpu_seconds:.2f} s of CPU, "
         f"{(max(readings) - readings[0]) / 1e6:.0f} MB extra"
     )
 

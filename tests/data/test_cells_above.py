@@ -5,7 +5,8 @@ import pytest
 CELLS = [
     "import sys\nprint('out', flush=True)\nprint('err', file=sys.stderr)\n"
     "print('10%\\r100%')\n6 * 7",
-    "import matplotlib.pyplot as plt\nplt.figure(figsize=(2, 2)).gca().plot([1, 2]);",
+    "# NBVAL_IGNORE_OUTPUT\nimport matplotlib.pyplot as plt\n"
+    "plt.figure(figsize=(2, 2)).gca().plot([1, 2]);",
     "import PIL.Image\nPIL.Image.new('RGB', (40, 40))",
     "# NBVAL_IGNORE_OUTPUT\nfrom IPython.display import Markdown, clear_output\n"
     "print('go' + 'ne')\nclear_output()\ndisplay(Markdown('**bo' + 'ld**'))\n"

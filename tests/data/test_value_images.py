@@ -112,7 +112,7 @@ def test_a_figure_and_its_parts_are_one_image():
 @pytest.mark.parametrize("layout", ["constrained", "tight"])
 def test_sending_a_figure_twice_gives_the_same_bytes(layout):
     figure = plot(layout=layout)
-    assert render(figure) == render(figure)
+    assert render(figure) == render(figure) == render(figure)
 
 
 def test_a_list_of_pictures_is_sent_in_order(tmp_path):

@@ -84,6 +84,8 @@ class Capture:
             self._clear(cell)
         if kind not in (*_OUTPUTS, "update_display_data") or not isinstance(content, dict):
             return
+        if kind == "execute_result" and cell.source.rstrip().endswith(";"):
+            return  # Under nbval, IPython does not hide it.
         output = {
             name: content[name] for name in ("name", "text", "ename", "evalue") if name in content
         }

@@ -29,6 +29,7 @@ class PandasColumn:
         self.name, self.series = name, series
         self.kind: Kind = _KINDS.get(series.dtype.kind, "other")
         self.digits = digits_of(getattr(series.dtype, "itemsize", 8))
+        self._nan: int | None = None
 
     def dtype(self) -> str:
         """Leaves out what pandas 2 and 3 infer differently: time units, and object for text."""
@@ -44,6 +45,8 @@ class PandasColumn:
         return str(dtype)
 
     def nulls(self) -> int:
+        if self._nan is not None:
+            return self._nan
         return int(sys.modules["numpy"].count_nonzero(self.series.array.isna()))
 
     def take(self, positions: list[int]) -> list[Any]:
@@ -51,7 +54,10 @@ class PandasColumn:
         return [None if null else v for v, null in zip(taken.tolist(), taken.isna(), strict=True)]
 
     def moments(self) -> Moments:
-        return moments_of(self._chunks())._replace(nan=0)  # pandas counts NaN as null.
+        moments = moments_of(self._chunks())
+        if is_a(self.series.dtype, "numpy", "dtype"):
+            self._nan = moments.nan  # Saves a pass, which is slow if rows lie together in memory.
+        return moments._replace(nan=0)  # pandas counts NaN as null.
 
     def _chunks(self) -> Iterator[Any]:
         plain = is_a(self.series.dtype, "numpy", "dtype")
@@ -66,7 +72,7 @@ class PolarsColumn:
         self.name, self.series = series.name, series
         dtype = series.dtype
         self.kind: Kind = "other"
-        if dtype.is_integer() or dtype.is_float():
+        if dtype.is_numeric():
             self.kind = "number"
         elif dtype.is_temporal():
             self.kind = "time"
@@ -89,7 +95,7 @@ class PolarsColumn:
 
     def moments(self) -> Moments:
         series, nan, infinite = self.series, 0, 0
-        if series.dtype.is_float():
+        if not series.dtype.is_integer():
             series = series.cast(float)  # Sums in 32 bits would depend on the chunks.
         mean = series.mean()
         if mean is not None and not math.isfinite(mean):
@@ -125,7 +131,7 @@ def table_of(value: Any) -> Table:
     title = f"pandas {type(value).__name__}"
     if isinstance(value, pandas.Index):
         return Table(title, len(value), value.nlevels, [], _levels(value))
-    if isinstance(value, pandas.Categorical):
+    if isinstance(value, pandas.api.extensions.ExtensionArray):
         value = pandas.Series(value, copy=False)
     index = value.index
     numbered = index.names == [None] and index.equals(pandas.RangeIndex(len(index)))

@@ -12,7 +12,7 @@ from . import limits
 from .columns import Column, Table, table_of
 from .objects import describe, scalar_text
 from .rendered import SHORTENED, Rendered, clip, fenced
-from .statistics import number_text, quantile, spread
+from .statistics import Moments, number_text, quantile, spread
 
 _LABEL_CHARS = 80
 _COMMON_VALUES = 5
@@ -43,10 +43,11 @@ def _column_lines(table: Table) -> list[str]:
     if detailed < table.width:
         lines.append(f"Statistics are given for the first {detailed} columns only.")
     for number, column in enumerate(table.labels + table.columns, -len(table.labels)):
+        moments = column.moments() if number < detailed and column.kind == "number" else None
         nulls = column.nulls()
         facts = [clip(column.dtype(), _LABEL_CHARS)[0], f"{nulls} null"]
         if number < detailed and nulls < table.rows:
-            facts += _facts(column, positions, table.rows, nulls)
+            facts += _facts(column, moments, positions, table.rows, nulls)
         name = "(unnamed)" if column.name is None else describe(column.name, _LABEL_CHARS)[0]
         lines.append(f"- {'index ' if number < 0 else ''}{name}: {', '.join(facts)}")
     if table.width > len(table.columns):
@@ -54,7 +55,9 @@ def _column_lines(table: Table) -> list[str]:
     return lines
 
 
-def _facts(column: Column, positions: list[int], rows: int, nulls: int) -> list[str]:
+def _facts(
+    column: Column, moments: Moments | None, positions: list[int], rows: int, nulls: int
+) -> list[str]:
     if column.kind == "time":
         return [f"min {column.series.min()}", f"max {column.series.max()}"]
     if column.kind == "flag":
@@ -62,11 +65,10 @@ def _facts(column: Column, positions: list[int], rows: int, nulls: int) -> list[
         return [f"{true} true", f"{rows - nulls - true} false"]
     about = "~" if len(positions) < rows else ""
     values = [value for value in column.take(positions) if value is not None]
-    if column.kind == "other":
+    if moments is None:
         return _common_values(values, about, len(positions))
-    moments = column.moments()
     facts = moments.facts(column.digits)
-    if ordered := sorted(filter(math.isfinite, values)):
+    if ordered := sorted(filter(math.isfinite, map(float, values))):
         quartiles = (about + moments.rounded(quantile(ordered, q)) for q in (0.25, 0.5, 0.75))
         facts.append(f"quartiles {' / '.join(quartiles)}")
     return facts

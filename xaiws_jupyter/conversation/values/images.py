@@ -190,10 +190,12 @@ def _draw(figure: Any) -> bytes:
 def _layout_kept(figure: Any) -> Iterator[None]:
     """A layout engine nudges the axes at each drawing, which would change the next one's bytes."""
     before = [(axes, axes.get_position(original=True).frozen()) for axes in figure.axes]
+    margins = dict(vars(figure.subplotpars))
     try:
         yield
     finally:
         if figure.get_layout_engine():
+            figure.subplotpars.update(**margins)
             for axes, position in before:
                 in_layout = axes.get_in_layout()
                 axes.set_position(position)

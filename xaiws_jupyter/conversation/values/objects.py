@@ -103,7 +103,11 @@ class _Writer:
 
     def _write_text(self, text: str | bytes | bytearray) -> None:
         room = max(self._room, _LEAST_ROOM)
-        self._emit(repr(text[:room]))
+        shown = repr(text[:room])
+        if len(shown) > 2 * room:  # An escape takes up to ten characters.
+            room = room * room // len(shown)
+            shown = repr(text[:room])
+        self._emit(shown)
         if len(text) > room:
             unit = "characters" if isinstance(text, str) else "bytes"
             self._leave_out(f"[… {len(text) - room:,} more {unit} left out]")
@@ -173,6 +177,10 @@ def _atom(value: Any) -> str:
         return f"Path({value.name if value.is_absolute() else value.as_posix()!r})"
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
         return f"{type(value).__name__}({str(value)!r})"
+    if is_a(value, "pandas", "Interval", "Period") or is_a(value, "numpy", "dtype"):
+        return str(value)
+    if is_a(value, "pandas.api.extensions", "ExtensionDtype"):
+        return str(value.name)
     if isinstance(value, types.ModuleType):
         return f"<module {value.__name__}>"
     if isinstance(value, types.FunctionType | types.MethodType):

@@ -44,6 +44,8 @@ def is_a(value: object, module: str, *names: str) -> bool:
 
 
 def is_table(value: object) -> bool:
-    return is_a(value, "pandas", "DataFrame", "Series", "Index", "Categorical") or is_a(
-        value, "polars", "DataFrame", "Series", "LazyFrame"
+    return (
+        is_a(value, "pandas", "DataFrame", "Series", "Index")
+        or is_a(value, "pandas.api.extensions", "ExtensionArray")
+        or is_a(value, "polars", "DataFrame", "Series", "LazyFrame")
     )
