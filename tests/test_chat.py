@@ -18,6 +18,7 @@ import threading
 def where():
     'Name the thread.'
     print('noise')
+    display('more noise')
     return threading.current_thread().name
 def leave():
     'Give up.'
@@ -125,14 +126,19 @@ def test_clear_lasts_and_ends_an_answer_on_its_way(notebook, xai):
 def test_tools_run_on_the_main_thread_and_cannot_end_the_kernel(notebook, xai):
     notebook.run(TOOLS)
     chat = ChatPage(notebook, "%grok chat --tool where --tool leave")
-    xai.will_answer(Reply(calls=[("where", {})]), "Done", Reply(calls=[("leave", {})]))
+    gate = threading.Event()
+    xai.will_answer(Reply(calls=[("where", {})], gate=gate), "Done", Reply(calls=[("leave", {})]))
 
-    chat.ask("Where?")
+    chat.start("Where?")
+    xai.wait_for_requests(1)
+    notebook.run("pass")
+    gate.set()
+    chat.hear("finished")
 
     assert "MainThread" in xai.requests[-1].tool_results[0]
     assert "interrupted" in chat.ask("Leave")["error"]
     assert notebook.run("print('mine')").stdout == "mine\n"
-    printed = [each for each in chat.heard if each["msg_type"] == "stream"]
+    printed = [each for each in chat.heard if each["msg_type"] in ("stream", "display_data")]
     assert {each["parent_header"]["msg_type"] for each in printed} <= {"comm_msg"}
 
 

@@ -26,8 +26,6 @@ def test_a_notebook_edited_out_of_order_passes_nbval_alone(open_page, xai, tmp_p
     lab.run(2)
     lab.edit(1, "%%grok\nFirst, edited $`n`")
     lab.run(3, 1)
-    if not extension:
-        lab.save()  # The file is then the only word on where the new cell stands.
     lab.run_all()
     saved, asked = lab.save(), len(xai.requests)
     assert saved.cells[4].outputs[0].text == "First, edited 3 then Second then Third\n"
@@ -82,6 +80,26 @@ def test_a_chat_survives_a_reload_and_is_saved_as_a_transcript(
     if extension:
         expect(lab.output(1).get_by_text("widget")).to_be_hidden()
     assert len(xai.requests) == 2
+
+
+def test_a_chat_shown_in_another_cell_can_be_moved_made_again_and_removed(lab, xai):
+    xai.will_answer("First answer", "Second answer")
+    lab.open("import xaiws_jupyter\nchat = xaiws_jupyter.Chat()", "chat", "pass")
+    lab.run(0, 1)
+    transcript = lab.output(0).locator(".xaiws-chat-transcript")
+    lab.chat.ask("One")
+    expect(transcript).to_be_hidden()
+
+    lab.select(1)
+    lab.command("notebook:move-cell-down")
+    expect(lab.cell(2).locator(".xaiws-turn")).to_contain_text(["First answer"])
+    lab.run(0, 2)
+    lab.chat.ask("Two")
+    lab.select(2)
+    lab.command("notebook:delete-cell")
+
+    expect(transcript.get_by_text("Second answer")).to_be_visible()
+    expect(transcript).to_contain_text("First answer")
 
 
 def test_a_restart_keeps_the_chats_turns_and_the_unanswered_question(lab, xai, gate):

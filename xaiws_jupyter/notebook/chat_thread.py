@@ -1,9 +1,8 @@
 """A chat's conversation, with no widget: the turns that it inherits, and its own."""
 
-import asyncio
 from binascii import a2b_base64
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -14,16 +13,13 @@ from ..conversation.book.take import Take
 from ..conversation.flags import Flags, read_flags
 from ..conversation.options import resolve_options
 from ..conversation.question import Question, Value, make_question, resolver_for
-from ..conversation.toolcalls import Result, execute_here
 from ..conversation.values.images import render_image_bytes
-from ..errors import InputError, ReplayMiss, XaiwsError
-from ..events import Emit, ToolCall
+from ..errors import InputError, ReplayMiss
+from ..events import Emit
 from .chat_cell import cell_source
 from .chat_saved import ChatTurn, read_turns, write_turns
+from .chat_tools import execute_in_kernel
 from .workspace import Workspace
-
-if TYPE_CHECKING:
-    from ..conversation.tools import Tool
 
 NEVER_ASKS = "Replay mode never asks. Run `%config Grok.mode = 'auto'`, then retry."
 
@@ -31,13 +27,11 @@ NEVER_ASKS = "Replay mode never asks. Run `%config Grok.mode = 'auto'`, then ret
 class ChatThread:
     """`turns` changes only on the background loop, and is replaced rather than edited."""
 
-    def __init__(
-        self, workspace: Workspace, name: str, flags: Flags, tool_loop: asyncio.AbstractEventLoop
-    ) -> None:
+    def __init__(self, workspace: Workspace, name: str, flags: Flags) -> None:
         workspace.refresh()
         resolve_options(flags, workspace.settings)  # A bad tool fails the cell, not each message.
         self.workspace, self.name, self.flags = workspace, name, flags
-        self._book, self._owner, self._tool_loop = workspace.book, chat_owner(name), tool_loop
+        self._book, self._owner = workspace.book, chat_owner(name)
         with self._book.lock:
             self._book.files.report_problems()
             self.inherited = self._book.history(workspace.run.take, flags.session or "")
@@ -81,7 +75,8 @@ class ChatThread:
             take = Take(book.files, self._owner, 0)
             plan = take.plan(question, self._owner, history, look=False)
         try:
-            outcome = await book.answer(take, plan, emit, self._execute)
+            execute = partial(execute_in_kernel, self.workspace.shell)
+            outcome = await book.answer(take, plan, emit, execute)
             with book.lock:
                 book.files.library.release(self._owner)
                 self._keep([*kept, ChatTurn(question.prompt, images, outcome.recording)])
@@ -104,16 +99,3 @@ class ChatThread:
     def _keep(self, turns: list[ChatTurn]) -> None:
         self.turns = turns
         write_turns(self._book.files, self.name, turns)
-
-    async def _execute(
-        self, tools: Mapping[str, "Tool"], calls: Sequence[ToolCall]
-    ) -> list[Result]:
-        """The task inherits the context of the chat's message, so what it prints is in no cell."""
-
-        async def run() -> list[Result]:
-            try:
-                return await execute_here(tools, calls)
-            except KeyboardInterrupt:  # It would end the kernel's loop.
-                raise XaiwsError("A tool was interrupted. Retry to ask again.") from None
-
-        return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(run(), self._tool_loop))

@@ -40,7 +40,7 @@ class Chat(AnyWidget):
             raise InputError(f"This cell already made a chat named {name!r}. Use another name.")
         styling = {"layout": flags.pop("layout")} if "layout" in flags else {}
         chosen = read_flags(flags, CHAT_FLAGS)
-        thread = ChatThread(workspace, name, chosen, workspace.shell.kernel.io_loop.asyncio_loop)
+        thread = ChatThread(workspace, name, chosen)
         if earlier:
             earlier.close()
         self._run, self._link, self._display_id = run, ChatLink(thread, self.send), nonce()
