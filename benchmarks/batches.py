@@ -1,17 +1,16 @@
-"""`ask_each` in a real kernel, and its replay: python benchmarks/batches.py [ROWS [POOL]]
+"""`ask_each` in a real kernel, and its replay.
 
+Usage: PYTHONPATH=tests python benchmarks/batches.py [ROWS [POOL]]
 The kernel is one process, and this one holds a simulator that takes 50 ms a row.
 """
 
 import json
-import os
 import sys
-import tempfile
-from pathlib import Path
+
+from bench import print_table, workbench
 
 from xaiws_jupyter.testing import Reply, Simulator
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.kernel import Kernel
 from support.notebook import Notebook
 
@@ -34,38 +33,39 @@ print(json.dumps([now - then for now, then in zip(readings(), before)]))
 """
 
 
-def measure(label: str, notebook: Notebook, rows: int, ideal_s: float = 0) -> None:
+def measure(label: str, notebook: Notebook, rows: int, ideal_s: float = 0) -> list[str]:
     notebook.run(id="setup")
     seconds, cpu_s, grown = json.loads(notebook.run(id="batch").stdout)
-    against = f", {seconds / ideal_s - 1:.1%} over the ideal {ideal_s:.2f} s" if ideal_s else ""
-    print(
-        f"{label:24} {seconds:.2f} s{against}; {cpu_s / rows * 1e3:.2f} ms of CPU a row; "
-        f"{grown / 1e6:.1f} MB more memory"
-    )
+    over = f"{seconds / ideal_s - 1:.1%} over {ideal_s:.2f} s" if ideal_s else ""
+    return [
+        label,
+        f"{seconds:.2f} s",
+        over,
+        f"{cpu_s / rows * 1e3:.2f} ms",
+        f"{grown / 1e6:.1f} MB",
+    ]
 
 
 def main(rows: int = 10_000, pool: int = 16) -> None:
-    with tempfile.TemporaryDirectory() as folder, Simulator(keep_requests=False) as xai:
+    with workbench() as home, Simulator(keep_requests=False) as xai:
         xai.responder = lambda request: Reply("bad", wait_s=ROW_S)
-        for name in [name for name in os.environ if name.startswith(("XAIWS_", "PI_XAI_"))]:
-            del os.environ[name]
-        homes = "JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "IPYTHONDIR", "PI_CODING_AGENT_DIR"
-        env = xai.env | dict.fromkeys(homes, folder) | {"XAIWS_POOL_SIZE": pool}
-        notebook = Notebook(Path(folder, "batch.ipynb"), lambda cwd, **e: Kernel(cwd, e), **env)
+        env = xai.env | {"XAIWS_POOL_SIZE": pool}
+        notebook = Notebook(home / "batch.ipynb", lambda cwd, **env: Kernel(cwd, env), **env)
         try:
             notebook.write(SETUP.format(rows=rows, pool=pool), id="setup")
             notebook.write(BATCH, id="batch")
             notebook.save()
-            print(f"{rows:,} rows over {pool} sockets")
-            measure("Asked", notebook, rows, -(-rows // pool) * ROW_S)
+            table = [measure("Asked", notebook, rows, -(-rows // pool) * ROW_S)]
             notebook.restart()
-            measure("Replayed from journal", notebook, rows)
+            table.append(measure("Replayed from the journal", notebook, rows))
             notebook.save()
             notebook.run("%grok export")
             notebook.restart(XAIWS_MODE="replay")
-            measure("Replayed from export", notebook, rows)
+            table.append(measure("Replayed from an export", notebook, rows))
         finally:
             notebook.kernel.kill()
+    title = f"{rows:,} rows, {pool} sockets"
+    print_table([title, "Time", "Against the ideal", "CPU a row", "Memory growth"], table)
 
 
 if __name__ == "__main__":

@@ -57,7 +57,7 @@ def _describe(error: BaseException, namespace: dict[str, Any]) -> str:
                 lines.append(line)
     if isinstance(error, SyntaxError):
         lines.append(f"line {error.lineno}: {(error.text or '').strip()}")
-        lines.append(f"{type(error).__name__}: {error.msg}")
+        lines.append(f"SyntaxError: {error.msg}")  # Its subclasses vary with Python's version.
     else:
         lines.append(describe_error(error))
     return well_formed("\n".join(lines))
