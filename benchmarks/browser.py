@@ -113,20 +113,18 @@ def run_all(open_page, xai):
     xai.responder = lambda request: "Yes."
     notebooks = {
         "Python cells": [f"x = {n}" for n in range(500)],
-        "cells, every tenth a replayed %%grok": [LOAD]
-        + [f"x = {n}" if n % 10 else f"%%grok\nQuestion {n}" for n in range(1, 500)],
         "replayed %%grok cells": [LOAD] + [f"%%grok\nQuestion {n}" for n in range(1, 500)],
     }
     for kind, cells in notebooks.items():
-        medians = []
-        for extension in (False, True):
-            lab, seconds = open_page(extension=extension).open(*cells), []
-            for _ in range(1 + REPEATS):
-                lab.page.wait_for_timeout(1_000)
-                began = time.perf_counter()
-                lab.run_all()
-                seconds.append(time.perf_counter() - began)
-            medians.append(statistics.median(seconds[1:]))
+        seconds = {open_page(extension=on).open(*cells): [] for on in (False, True)}
+        # The two take turns, so that other load on the machine falls on both alike.
+        for lab in list(seconds) * (1 + REPEATS):
+            lab.page.wait_for_timeout(1_000)
+            began = time.perf_counter()
+            lab.run_all()
+            seconds[lab].append(time.perf_counter() - began)
+        medians = [statistics.median(each[1:]) for each in seconds.values()]
+        for lab in seconds:
             lab.close()
             lab.context.close()
         print(f"Run All, 500 {kind}: {medians[0]:.1f} s, or {medians[1]:.1f} s with the extension")

@@ -43,6 +43,26 @@ def test_a_moved_cell_and_markdown_above_count_at_once_with_no_save(lab, xai):
     assert "Unsaved notes" in prompt
 
 
+def test_a_move_still_counts_after_the_request_that_told_of_it_was_aborted(lab, xai):
+    blocking = "import time\nprint('waiting', flush=True)\nwhile True: time.sleep(0.05)"
+    lab.open(LOAD, "%%grok\nA", "%%grok\nB", "%%grok\nC", blocking)
+    lab.run(0, 1, 2)
+    lab.select(4)
+    lab.start("notebook:run-cell")
+    expect(lab.output(4)).to_contain_text("waiting")
+    lab.js("panel.content.moveCell(2, 1)")
+    lab.select(3)
+    lab.start("notebook:run-cell")
+    expect(lab.cell(3).locator(".jp-InputPrompt")).to_have_text("[*]:")
+    lab.command("notebook:interrupt-kernel")
+    expect(lab.output(4)).to_contain_text("KeyboardInterrupt")
+    expect(lab.cell(3).locator(".jp-InputPrompt")).not_to_have_text("[*]:")
+
+    lab.run(3)
+
+    assert xai.requests[-1].user_messages == ["B", "A", "C"]
+
+
 def test_a_renamed_notebook_is_known_at_once_and_keeps_its_conversation(lab, xai):
     lab.open(LOAD, "%%grok\nA", "%%grok\nB", "%grok status")
     lab.run(0, 1)

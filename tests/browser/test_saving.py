@@ -24,8 +24,9 @@ def test_a_notebook_edited_out_of_order_passes_nbval_alone(open_page, xai, tmp_p
     lab.command("notebook:insert-cell-below")
     lab.edit(2, "%%grok\nSecond")
     lab.run(2)
-    lab.edit(1, "%%grok\nFirst, edited $`n`")
     lab.run(3, 1)
+    lab.edit(1, "%%grok\nFirst, edited $`n`")
+    xai.will_answer(Reply("Slow enough for the cells below to queue", wait_s=0.5))
     lab.run_all()
     saved, asked = lab.save(), len(xai.requests)
     assert saved.cells[4].outputs[0].text == "First, edited 3 then Second then Third\n"

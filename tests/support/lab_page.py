@@ -60,6 +60,9 @@ class LabPage:
                 each.dispose();
             }
         })()""")
+        if not self.notebook7:
+            # It opens a moment later, and would take the place of the next notebook.
+            self.page.wait_for_selector(".jp-Launcher")
 
     def js(self, expression, it=None):
         """Evaluate with `app`, the notebook's `panel`, and the argument `it`."""

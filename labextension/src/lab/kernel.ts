@@ -4,6 +4,7 @@ import type { Kernel, KernelMessage } from "@jupyterlab/services";
 import { type JSONObject, UUID } from "@lumino/coreutils";
 import { Signal } from "@lumino/signaling";
 import type { Order, Outline } from "./outline";
+import { isGrok } from "./source";
 
 export interface KernelStatus {
   model: string;
@@ -31,6 +32,8 @@ export class KernelLink {
   #outline: Outline;
   #client = "";
   #sentOrder?: Order;
+  /** The order that an unfinished `%%grok` request carries. If that is aborted, so are the next. */
+  #queuedOrder?: Order;
 
   constructor(context: NotebookPanel["context"], outline: Outline) {
     this.#context = context;
@@ -58,7 +61,7 @@ export class KernelLink {
 
   #startOver(): void {
     this.#client = UUID.uuid4();
-    this.#sentOrder = this.status = undefined;
+    this.#sentOrder = this.#queuedOrder = this.status = undefined;
     this.changed.emit();
   }
 
@@ -81,7 +84,10 @@ export class KernelLink {
       const future = execute(content, disposeOnDone, { ...metadata, xaiws });
       this.replayed.delete(id);
       this.running.set(id, future);
+      const carries = !!xaiws.cells && isGrok(content.code);
+      if (carries) this.#queuedOrder = this.#outline.order;
       const finish = (status = "") => {
+        if (carries) this.#queuedOrder = undefined;
         if (status === "ok" || status === "error") this.ran.add(id);
         if (this.running.get(id) === future) this.running.delete(id);
         this.changed.emit();
@@ -101,8 +107,9 @@ export class KernelLink {
       path: this.#context.localPath,
       client: this.#client,
     };
-    // A request that the kernel aborts is never read, so cells that may ask always carry the order.
-    if (order !== this.#sentOrder || /grok|xaiws|ask|Chat/.test(code)) request.cells = order;
+    // The kernel may have aborted an earlier request unread, so a cell that may ask repeats it.
+    const repeats = isGrok(code) ? order !== this.#queuedOrder : /grok|xaiws|ask|Chat/.test(code);
+    if (order !== this.#sentOrder || repeats) request.cells = order;
     this.#sentOrder = order;
     if (/--cells|cells\s*=/.test(code)) {
       const at = order.findIndex(([other]) => other === id);
