@@ -1,5 +1,6 @@
 """Precedence: traitlets, our variable, Pi's variable, our file, Pi's file, the default."""
 
+import functools
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -50,6 +51,7 @@ class Layered(Configurable):
             warn_once(f"{key[:32]!r} in {paths[0]} is not a setting, so it is ignored.{guess}")
 
     @classmethod
+    @functools.cache
     def declared(cls) -> dict[str, "Setting[Any]"]:
         return {name: each for name, each in vars(cls).items() if isinstance(each, Setting)}
 

@@ -22,7 +22,8 @@ from ..toolcalls import Execute
 from ..turn import Outcome, rebuild, run_turn
 from .cells import read_grok_cell
 from .files import Files
-from .take import Plan, Take, Turns
+from .histories import Turns
+from .take import Plan, Take
 from .timeline import Execution
 
 PLACEHOLDERS = (

@@ -13,14 +13,17 @@ class Bursts:
 
     def __init__(self) -> None:
         self._sent = self._offset = float("inf")
+        self._under_way = False
 
     def continues(self, sent: float | None, began: float, previous_ended: float) -> bool:
-        """Whether a request closely followed the last one, and did not wait for its reply."""
+        """A burst begins with a request that did not wait for the last one's reply, so a program
+        that quickly runs cells in another order is not mistaken for one."""
         close = sent is not None and 0 <= sent - self._sent < MAX_GAP_S
         self._sent = float("inf") if sent is None else sent
-        queued = close and self._sent + self._offset < previous_ended
+        queued = self._sent + self._offset < previous_ended
+        self._under_way = close and (queued or self._under_way)
         self._offset = min(began - self._sent, self._offset if close else float("inf"))
-        return queued
+        return self._under_way
 
 
 def with_cell_next(

@@ -82,6 +82,7 @@ class Files:
         shown = {id: (cell.recorded_at, cell.records) for id, cell in cells.items() if cell.records}
         shelves = [Shelf(shown), self.exported, Shelf(self.imported)]
         self.library.stock(shelves, self.journal.salts())
+        self.timeline.histories.changed()
         self._stale = False
 
     def write_entries(self) -> None:

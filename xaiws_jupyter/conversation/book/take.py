@@ -11,14 +11,14 @@ import msgspec
 
 from ..question import Question
 from ..record import MAX_RECORD_BYTES, Placement, Record, Recording, Sent, make_record
-from ..turn import Outcome, Script
+from ..turn import Outcome, Script, Segments
 from .cells import Step
 from .files import Files
+from .histories import Turns
 from .journal import By, Place, Uses
 from .misses import explain_miss
 
-Turns = list[tuple[str, str]]
-"""A history: the cell and link of each turn."""
+WRITE_BATCH = 500
 
 
 class Plan(NamedTuple):
@@ -42,6 +42,7 @@ class Take:
         self._occurrences: Counter[str] = Counter()
         self._spares: dict[str, Iterator[Recording]] = {}
         self._used: dict[int, str] = {}
+        self._unwritten: list[tuple[Place, Recording]] = []
         self._taken: set[str] = set()
         self._steps: list[Step] = []
         self._placements: list[Placement] = []
@@ -143,8 +144,15 @@ class Take:
         needs_items = plan.session is not None or len(recording.calls) > 1
         is_new = not (replayed and plan.script.segments)
         items = {recording.link: outcome.segments} if needs_items and is_new else {}
-        if items or not self._files.replaying:
-            placed = [] if self._files.replaying else [(plan.place, recording)]
+        if not self._files.replaying:
+            self._unwritten.append((plan.place, recording))
+        # What was replayed is recorded somewhere already, so it can wait for a larger write.
+        if items or not replayed or len(self._unwritten) >= WRITE_BATCH:
+            self._write(items)
+
+    def _write(self, items: dict[str, Segments]) -> None:
+        placed, self._unwritten = self._unwritten, []
+        if placed or items:
             self._files.journal.put_recordings(placed, items)
 
     def show(self, plan: Plan, outcome: Outcome) -> Record:
@@ -178,6 +186,7 @@ class Take:
     def end(self, *, failed: bool) -> Record | None:
         """The invisible record, if the cell needs one. A cell that failed has no turn."""
         files = self._files
+        self._write({})
         if failed and self._placements:
             self._placements, self._unshown_turns = [], []
             self._set_steps([step for step in self._steps if not step.link])

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from ..digests import nonce, stamp_of
 from .bursts import with_cell_next
 from .cells import CODE, GROK, Step, read_grok_cell
+from .histories import Histories, Turns, fold
 from .journal import Entry
 from .saved import SavedNotebook, unnamed_id
 
@@ -43,10 +44,13 @@ class Timeline:
         """Entries that changed since the journal last took them."""
         self.ran: dict[str, int] = {}
         """The cells that this kernel has run, with their stamps."""
+        self.histories = Histories(self._steps)
         self._others: dict[str, set[str]] = {}
         self._seen: dict[str, int] = {}
         self._alias: dict[str, str] = {}
         self._live: Sequence[LiveCell] | None = None
+        self._live_kinds: dict[str, str] = {}
+        """By lasting id, in order."""
         self._deleted: set[str] = set()
         self._sequence: dict[str, None] = {}
         self._cursor = -1
@@ -99,6 +103,7 @@ class Timeline:
     def set_steps(self, cell: str, steps: Sequence[Step], now: float) -> None:
         entry = replace(self.entries[cell], steps=tuple(steps), written=now)
         self.entries[cell] = entry
+        self.histories.changed(cell)
         if cell != OUTSIDE:
             self.unwritten[cell] = entry
 
@@ -109,20 +114,19 @@ class Timeline:
             if entry.kernel == self.kernel
         }
         self.unwritten, self._others = {}, {}
+        self.histories.changed()
 
     def order(self) -> list[str]:
         if not self.has_ids:
             return list(self._sequence)
         if self._live is not None:
-            return [self.lasting_id(cell.id) for cell in self._live]
+            return list(self._live_kinds)
         cells = self.saved.cells
         vouched = {kernel for kernel in self._others if self.vouches(kernel)}
         unsaved = [
             (entry.born, cell)
-            for cell, entry in self.entries.items()
-            if cell not in cells
-            and cell != OUTSIDE
-            and entry.written > self.saved.saved_at
+            for cell in self.entries.keys() - cells.keys() - {OUTSIDE}
+            if (entry := self.entries[cell]).written > self.saved.saved_at
             and (entry.kernel == self.kernel or entry.kernel in vouched)
         ]
         order = [*cells, *(cell for _, cell in sorted(unsaved))]
@@ -143,19 +147,10 @@ class Timeline:
         order = self.order()
         return order[: order.index(cell)] if cell in order else order
 
-    def history(self, cell: str, session: str) -> list[tuple[str, str]]:
+    def history(self, cell: str, session: str) -> Turns:
         """The cell and link of each turn that `cell` comes after, its own earlier ones last."""
-        kinds = {self.lasting_id(each.id): each.kind for each in self._live or ()}
-        steps = [(each, self._steps(each, kinds.get(each))) for each in self.above(cell)]
-        if cell in self.entries:
-            steps.append((cell, self.entries[cell].steps))
-        turns: list[tuple[str, str]] = []
-        for owner, owned in steps:
-            for step in owned:
-                if step.link and step.session == session:
-                    turns.append((owner, step.link))
-                elif not step.link and step.session in (None, session):
-                    turns.clear()
+        turns = self.histories.after(self.above(cell), session)
+        fold(turns, cell, self.entries[cell].steps if cell in self.entries else (), session)
         return turns
 
     def waiting(self) -> set[str]:
@@ -177,7 +172,7 @@ class Timeline:
         else:
             self._burst = [cell]
 
-    def _steps(self, cell: str, live_kind: str | None) -> Sequence[Step]:
+    def _steps(self, cell: str) -> Sequence[Step]:
         entry, saved = self.entries.get(cell), self.saved.cells.get(cell)
         if not self.has_ids:
             return entry.steps if entry else ()
@@ -198,12 +193,13 @@ class Timeline:
                 steps = entry.steps
             else:
                 steps = saved.barriers
-        return steps if live_kind in (None, GROK if was_grok else CODE) else ()
+        return steps if self._live_kinds.get(cell) in (None, GROK if was_grok else CODE) else ()
 
     def _clear(self, cell: str, now: float, stamp: int, is_grok: bool) -> None:
         before, saved = self.entries.get(cell), self.saved.cells.get(cell)
         entry = Entry(self.kernel, before.born if before else now, now, stamp, is_grok, ())
         self.entries[cell] = entry
+        self.histories.changed(cell)
         if (before and before.steps) or (saved and (saved.turns or saved.barriers)):
             self.unwritten[cell] = entry
 
@@ -217,6 +213,8 @@ class Timeline:
             for gone in map(self.lasting_id, set(execution.deleted) - {id}):
                 self._deleted.add(gone)
                 self._clear(gone, now, 0, False)
+        if not self.has_ids:
+            self.histories.changed()
         known = id in self._seen and (id in self._alias or self._seen[id] == stamp)
         self._seen[id] = stamp
         if id in self.saved.cells:
@@ -249,7 +247,10 @@ class Timeline:
             if old != new and old in self.ran:
                 self.ran[new] = self.ran.pop(old)
                 self.entries[new] = self.unwritten[new] = self.entries.pop(old)
-        self._alias = alias
+        kinds = {alias.get(cell.id, cell.id): cell.kind for cell in self._live or ()}
+        if (alias, kinds) != (self._alias, self._live_kinds):
+            self.histories.changed()
+        self._alias, self._live_kinds = alias, kinds
 
     def _unnamed(self, stamp: int, rewinds: bool) -> str:
         cell = self._identify(stamp, rewinds)
