@@ -1,0 +1,110 @@
+"""Each feature through each interface, at a usual size and at ten times that."""
+
+import base64
+import json
+import os
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from bench import print_table, prose, workbench
+from nbformat.v4 import new_output
+
+from support.kernel import Kernel, new_id
+from support.notebook import Notebook, nbval
+
+LOAD = "%load_ext xaiws_jupyter"
+SETUP = """
+from dataclasses import dataclass
+import numpy as np, pandas as pd
+from xaiws_jupyter import Session, ask
+@dataclass
+class Rows: rows: list[int]
+def tool(a: int): return "result " * size
+session = Session()
+"""
+Rows = Iterator[tuple[str, float]]
+
+
+def timed(work: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    work()
+    return (time.perf_counter() - began) * 1e3
+
+
+def open_notebook(home: Path, **options: object) -> Notebook:
+    return Notebook(home / f"{new_id()}.ipynb", lambda cwd, **env: Kernel(cwd, env), **options)
+
+
+def answers(home: Path, scale: int) -> Rows:
+    notebook = open_notebook(home)
+    notebook.run(f"{LOAD}\n{SETUP}\nsize = {1_000 * scale}")
+    notebook.run(f"frame = pd.DataFrame(np.random.rand({50_000 * scale}, 20))")
+    deltas, once = 2_000 * scale, "%%grok --no-history"
+    for name, cell in {
+        "Answer of 2,000 deltas: magic": f"{once}\n{deltas} 0 @",
+        "Answer of 2,000 deltas: `ask`": f"ask('{deltas} 0 @');",
+        "Answer of 2,000 deltas: `Session`": f"session.reset(); await session.ask('{deltas} 0 @');",
+        "Frame of 50,000 x 20: magic": f"{once}\n5 0 @ $`frame`",
+        "Frame of 50,000 x 20: `ask`": "ask('5 0 @ $`frame`');",
+        "Tool result of 7 KB: magic": f"{once} --tool tool\n5 0 @",
+        "Tool result of 7 KB: `ask`": "ask('5 0 @', tools=[tool]);",
+        "Schema with 100 rows: magic": f"{once} --schema Rows\n{100 * scale} 0 @",
+        "Schema with 100 rows: `ask`": f"ask('{100 * scale} 0 @', schema=Rows);",
+        "`--cells 3`: magic": f"{once} --cells {3 * scale}\n5 0 @",
+    }.items():
+        fresh = [cell.replace("@", new_id()) for _ in range(5)]
+        yield name, sorted(timed(lambda each=each: notebook.run(each)) for each in fresh)[2]
+    notebook.kernel.kill()
+
+
+def replays(home: Path, scale: int) -> Rows:
+    cells, text = 200 * scale, prose(400, "any")
+    plain = open_notebook(home)
+    plain.write("from IPython.display import Markdown, display")
+    for _ in range(cells):
+        plain.write(f"display(Markdown({text!r}))")
+    yield "200 cells that display Markdown: Run All", timed(plain.run_all)
+    plain.kernel.kill()
+
+    notebook = open_notebook(home, XAIWS_CONTEXT_WINDOW=10**9)
+    notebook.run(LOAD, "load")
+    for nth in range(cells):
+        notebook.run(f"%%grok\n100 0 {nth}")
+    notebook.save()
+    notebook.restart()
+    yield "200 recorded turns: `%load_ext`", timed(lambda: notebook.run(id="load"))
+    yield "200 recorded turns: the first new turn", timed(lambda: notebook.run("%%grok\n5 0 next"))
+    notebook.restart()
+    yield "200 recorded turns: Run All", timed(notebook.run_all)
+    notebook.kernel.kill()
+    for name, each in {"cells that display Markdown": plain, "recorded turns": notebook}.items():
+        yield f"200 {name}: nbval", timed(lambda path=each.save(): check(path, home))
+
+
+def check(path: Path, home: Path) -> None:
+    nbval(path, folder=home / new_id()).check_returncode()
+
+
+def large_file(home: Path, scale: int) -> Rows:
+    notebook = open_notebook(home)
+    for _ in range(10 * scale):
+        picture = {"image/png": base64.b64encode(os.urandom(375_000)).decode()}
+        notebook.cell(notebook.write("plot()")).outputs = [new_output("display_data", picture)]
+    notebook.path.write_text(json.dumps({"cells": notebook.cells}))
+    yield "Notebook of 5 MB: `%load_ext`", timed(lambda: notebook.run(LOAD))
+    notebook.kernel.kill()
+
+
+def main() -> None:
+    figures: dict[str, list[str]] = {}
+    with workbench() as home:
+        for measure in (answers, replays, large_file):
+            for scale in (1, 10):
+                for name, ms in measure(home, scale):
+                    figures.setdefault(name, []).append(f"{ms:,.0f}")
+    print_table(["Work", "ms", "ms at 10x"], [[name, *each] for name, each in figures.items()])
+
+
+if __name__ == "__main__":
+    main()
