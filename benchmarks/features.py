@@ -5,6 +5,7 @@ import json
 import os
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 from bench import print_table, prose, workbench
@@ -54,7 +55,7 @@ def answers(home: Path, scale: int) -> Rows:
         "`--cells 3`: magic": f"{once} --cells {3 * scale}\n5 0 @",
     }.items():
         fresh = [cell.replace("@", new_id()) for _ in range(5)]
-        yield name, sorted(timed(lambda each=each: notebook.run(each)) for each in fresh)[2]
+        yield name, sorted(timed(partial(notebook.run, each)) for each in fresh)[2]
     notebook.kernel.kill()
 
 
@@ -79,7 +80,7 @@ def replays(home: Path, scale: int) -> Rows:
     yield "200 recorded turns: Run All", timed(notebook.run_all)
     notebook.kernel.kill()
     for name, each in {"cells that display Markdown": plain, "recorded turns": notebook}.items():
-        yield f"200 {name}: nbval", timed(lambda path=each.save(): check(path, home))
+        yield f"200 {name}: nbval", timed(partial(check, each.save(), home))
 
 
 def check(path: Path, home: Path) -> None:

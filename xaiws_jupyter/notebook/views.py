@@ -1,6 +1,5 @@
 """The ways to show a call while it runs. None of them leaves anything in a saved notebook."""
 
-
 from .live_widget import LiveWidget
 from .slot import BLANK, Slot
 from .transcript import Change, Transcript

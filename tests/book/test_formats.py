@@ -1,0 +1,77 @@
+"""What format 1 stored opens whole, and no record can do worse than be refused.
+
+The files in format_1/ are never written again. A new format gets a folder of its own.
+"""
+
+import contextlib
+import json
+import random
+import sqlite3
+from pathlib import Path
+
+import nbformat
+import pytest
+
+from xaiws_jupyter.conversation.book.journals import journal_file
+from xaiws_jupyter.conversation.record import Unusable, read_record
+from xaiws_jupyter.notebook.rendering import answer_markdown
+
+from support.notebook import nbval
+
+STORED = Path(__file__).with_name("format_1")
+ODD_VALUES = [None, True, -1, 2**70, 1e300, "", "<img src=x>", "\ud800", [], [[]], {}, {"a": 1}]
+
+
+def test_its_records_pass_nbval(tmp_path):
+    checked = nbval(STORED / "study.ipynb", folder=tmp_path / "ci")
+
+    assert checked.returncode == 0, checked.stdout
+
+
+@pytest.mark.parametrize("kept", ["export", "journal"])
+def test_its_export_and_its_journal_each_bring_back_every_output(xai, folder, open_notebook, kept):
+    saved = nbformat.read(STORED / "study.ipynb", 4)
+    outputs = [cell.outputs for cell in saved.cells]
+    for cell in saved.cells:
+        cell.outputs = []
+    nbformat.write(saved, folder / "study.ipynb")
+    if kept == "export":
+        (folder / "study.grok.jsonl").write_bytes((STORED / "study.grok.jsonl").read_bytes())
+    else:
+        file = journal_file((folder / "study.ipynb").resolve())
+        file.parent.mkdir(parents=True)
+        with contextlib.closing(sqlite3.connect(file)) as journal:
+            journal.executescript((STORED / "journal.sql").read_text())
+    notebook = open_notebook()
+
+    notebook.run(id="load")
+    notebook.run("%%grok\nAnd now?", "new")
+    assert len(xai.requests[-1].user_messages) == 3
+    assert ("cake" in xai.requests[-1].user_messages[0]) == (kept == "journal")
+    notebook.delete("new")
+
+    assert [result.outputs for result in notebook.run_all()] == outputs
+    assert len(xai.requests) == 1
+
+
+def mutate(value, chance):
+    if not (isinstance(value, dict | list) and value) or chance.random() < 0.1:
+        return chance.choice(ODD_VALUES)
+    key = chance.choice(list(value) if isinstance(value, dict) else range(len(value)))
+    if chance.random() < 0.1:
+        del value[key]
+    else:
+        value[key] = mutate(value[key], chance)
+    return value
+
+
+def test_a_mangled_record_is_refused_or_shown_as_harmless_text():
+    chance, shown = random.Random(5), 0
+    lines = (STORED / "study.grok.jsonl").read_text("utf-8").splitlines()
+    for _ in range(5_000):
+        with contextlib.suppress(Unusable):
+            record = read_record(json.dumps(mutate(json.loads(chance.choice(lines)), chance)))
+            for recording in record.answers:
+                assert "<img" not in answer_markdown(recording.as_answer()).split("```")[0]
+                shown += 1
+    assert 100 < shown < 4_000
