@@ -5,7 +5,7 @@ import threading
 
 import pytest
 
-from xaiws_jupyter.testing import Reply
+from xaiws_jupyter.testing import Fault, Reply
 
 BATCH = "assert ask_each(f'r{n}' for n in range(80)) == [f'R{n}' for n in range(80)]"
 
@@ -54,3 +54,26 @@ def test_answers_over_1_mib_point_to_export_and_replay_from_it(notebook, xai, re
     notebook.run("%grok export", id="export")
     notebook.delete("export")
     replay(notebook, notebook.path.with_suffix(".grok.jsonl"))
+
+
+def test_skipped_rows_fail_again_in_replay_and_are_asked_again_otherwise(
+    notebook, xai, echo, replay
+):
+    xai.will_answer(Fault.error("moderation"))
+    notebook.run("%config Grok.pool_size = 1")
+    batch = "print(ask_each(['same', 'same', 'other'], on_error='skip'))"
+    first = notebook.run(batch, "batch")
+    assert first.stdout == "[None, 'SAME', 'OTHER']\n"
+    notebook.run("%grok export")
+    replay(notebook)
+
+    notebook.cell("batch").outputs = []
+    notebook.save()
+    notebook.restart(XAIWS_MODE="replay")
+    exported = notebook.run_all()[-2]
+    assert (exported.stdout, exported.stderr) == (first.stdout, first.stderr)
+
+    notebook.save()
+    notebook.restart(XAIWS_MODE="auto")
+    assert notebook.run_all()[-2].stdout == "['SAME', 'SAME', 'OTHER']\n"
+    assert len(xai.requests) == 4

@@ -16,6 +16,7 @@ from ..errors import (
     XaiwsError,
 )
 from ..policy.failures import Kind
+from .record import FailedWhenRecorded
 from .spending import CapReached
 from .throttle import Throttle
 
@@ -71,7 +72,7 @@ class Batch:
             return error.kind in _OF_ONE_ROW
         if isinstance(error, SchemaMismatch | LoopDetected | LimitError):
             return self.done > 0  # Until one row has worked, the schema or tool may be at fault.
-        return isinstance(error, InputError)
+        return isinstance(error, InputError | FailedWhenRecorded)
 
 
 def _is_hopeless(error: XaiwsError) -> bool:

@@ -10,6 +10,7 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import astuple, replace
 
+from ..errors import XaiwsError
 from ..events import Answer, Citation, ToolCall, Usage
 from .digests import digest
 
@@ -107,12 +108,26 @@ class Placement(Struct, frozen=True):
     after: int
 
 
+class Failure(Struct, frozen=True):
+    """A row of a batch that failed, which replay mode fails again. `nth` numbers a cell's calls."""
+
+    nth: int
+    salt: str
+    key: str
+    message: str
+
+
+class FailedWhenRecorded(XaiwsError):
+    """Stands for a row's error in replay mode, with its message."""
+
+
 class Record(Struct, frozen=True, omit_defaults=True):
     format: int
     stamp: int
     cost: int
     answers: tuple[Recording, ...] = ()
     turns: tuple[Placement, ...] = ()
+    failures: tuple[Failure, ...] = ()
     shown: bool = False
     """The one answer's text is left out here, because it is the output's own `text/plain`."""
     chat: str | None = None

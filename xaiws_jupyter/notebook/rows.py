@@ -10,7 +10,7 @@ from ..conversation.batch import Batch
 from ..conversation.question import Resolver
 from ..conversation.spending import LEDGER
 from ..conversation.throttle import Throttle
-from ..errors import InputError, RowsFailed
+from ..errors import InputError, RowsFailed, XaiwsError
 from ..events import TICKS_PER_USD, Event, Notice, Requested
 from .calls import Call
 from .markdown import strip_controls
@@ -82,7 +82,12 @@ def _run(call: Call, rows: list[str], present: list[int], resolve: Resolver, ski
 
     async def ask(row: int, throttle: Throttle) -> object:
         plan = call.plan(call.question(rows[row], resolve))
-        outcome = await book.answer(take, plan, emit, runner.execute, throttle)
+        try:
+            outcome = await book.answer(take, plan, emit, runner.execute, throttle)
+        except XaiwsError as error:
+            with book.lock:
+                take.hold_failure(plan, str(error))
+            raise
         with book.lock:
             take.hold(plan, outcome)
         notes.update(outcome.answer.notes)

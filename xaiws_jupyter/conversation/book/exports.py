@@ -41,8 +41,8 @@ def write_export(path: Path, records: Iterable[Record]) -> None:
             lines.append(replace(record, shown=False))
             continue
         for nth, answer in enumerate(record.answers):
-            turns = () if nth else record.turns
-            lines.append(make_record(record.stamp, [answer], turns=turns, cell=record.cell))
+            once = {} if nth else {"turns": record.turns, "failures": record.failures}
+            lines.append(make_record(record.stamp, [answer], cell=record.cell, **once))
     content = msgspec.json.Encoder(order="deterministic").encode_lines(lines)
     try:
         if not path.exists() or path.read_bytes() != content:

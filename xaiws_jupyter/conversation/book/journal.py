@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from ...policy.items import Item, encode_items
-from ..record import Placement, Recording
+from ..record import Failure, Placement, Recording
 from ..turn import Segments
 from .cells import Step
 from .database import Database, Statement
@@ -36,6 +36,7 @@ class Uses(Struct, frozen=True, array_like=True):
     stamp: int
     ids: tuple[str, ...]
     turns: tuple[Placement, ...]
+    failures: tuple[Failure, ...] = ()
 
 
 class Held(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from itertools import chain
 
 from ..digests import nonce
-from ..record import Record, Recording
+from ..record import Failure, Record, Recording
 from .journal import By, Held, Journal
 
 MAX_SALTS = 8
@@ -18,11 +18,13 @@ class Shelf:
         self.cells = cells
         self.by_cell: dict[str, list[Recording]] = {}
         self.by_link: dict[str, Recording] = {}
+        self.failures: dict[tuple[str, int], Failure] = {}
         self.index: dict[str, dict[str, list[Held]]] = {}
         """By key or pin, then by cell."""
         for cell, (saved_at, records) in cells.items():
             for record in records:
                 owner = cell if record.chat is None else chat_owner(record.chat)
+                self.failures |= {(owner, each.nth): each for each in record.failures}
                 for answer in record.answers:
                     self.by_cell.setdefault(owner, []).append(answer)
                     self.by_link[answer.link] = answer
@@ -58,6 +60,9 @@ class Library:
 
     def saved_for(self, cell: str) -> list[Recording]:
         return next((shelf.by_cell[cell] for shelf in self.shelves if cell in shelf.by_cell), [])
+
+    def failure(self, cell: str, nth: int) -> Failure | None:
+        return next(filter(None, (each.failures.get((cell, nth)) for each in self.shelves)), None)
 
     def by_link(self, link: str) -> Recording | None:
         return next((shelf.by_link[link] for shelf in self.shelves if link in shelf.by_link), None)

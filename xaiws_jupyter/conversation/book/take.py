@@ -10,7 +10,16 @@ from typing import NamedTuple
 import msgspec
 
 from ..question import Question
-from ..record import MAX_RECORD_BYTES, Placement, Record, Recording, Sent, make_record
+from ..record import (
+    MAX_RECORD_BYTES,
+    FailedWhenRecorded,
+    Failure,
+    Placement,
+    Record,
+    Recording,
+    Sent,
+    make_record,
+)
 from ..turn import Outcome, Script, Segments
 from .cells import Step
 from .files import Files
@@ -43,6 +52,7 @@ class Take:
         self._spares: dict[str, Iterator[Recording]] = {}
         self._used: dict[int, str] = {}
         self._unwritten: list[tuple[Place, Recording]] = []
+        self._failures: list[Failure] = []
         self._taken: set[str] = set()
         self._steps: list[Step] = []
         self._placements: list[Placement] = []
@@ -79,8 +89,12 @@ class Take:
         unsalted = question.sent("", history)
         key, pinned = unsalted.key, unsalted.pin
         place = Place(self.cell, self._occurrences[key], self._occurrences[pinned])
-        self._occurrences.update((key, pinned))
         nth, self._calls = self._calls, self._calls + 1
+        failure = files.library.failure(self.cell, nth) if files.replaying else None
+        if failure and failure.key == question.sent(failure.salt, history).key:
+            self._failures.append(failure)
+            raise FailedWhenRecorded(failure.message)
+        self._occurrences.update((key, pinned))
 
         sent = {salt: question.sent(salt, history) for salt in files.library.salts(self.cell)}
         found = self._find(list(sent.values()), place, "pin" if pin else "key") if look else None
@@ -171,6 +185,10 @@ class Take:
         if self.overflows:
             self._unshown.clear()
 
+    def hold_failure(self, plan: Plan, message: str) -> None:
+        self._failures.append(Failure(plan.nth, plan.script.salt, plan.script.sent.key, message))
+        self._unshown_bytes += len(msgspec.json.encode(self._failures[-1]))
+
     def add_turns(self, session: str, turns: Turns, links: list[str]) -> None:
         """Add turns that were made elsewhere."""
         after = zlib.crc32(_links(turns))
@@ -190,14 +208,21 @@ class Take:
         if failed and self._placements:
             self._placements, self._unshown_turns = [], []
             self._set_steps([step for step in self._steps if not step.link])
-        if self._used and not files.replaying:
+        failures = () if failed else tuple(sorted(self._failures, key=lambda each: each.nth))
+        if (self._used or failures) and not files.replaying:
             ids = tuple(self._used[nth] for nth in sorted(self._used))
-            files.journal.put_uses(self.cell, Uses(self.stamp, ids, tuple(self._placements)))
+            files.journal.put_uses(
+                self.cell, Uses(self.stamp, ids, tuple(self._placements), failures)
+            )
             files.write_runs()
-        if not (self._unshown or self._unshown_turns or self.overflows):
+        if not (self._unshown or self._unshown_turns or failures or self.overflows):
             return None
+        if self.overflows:
+            self._unshown, failures = {}, ()
         answers = [self._unshown[nth] for nth in sorted(self._unshown)]
-        record = make_record(self.stamp, answers, turns=tuple(self._unshown_turns))
+        record = make_record(
+            self.stamp, answers, turns=tuple(self._unshown_turns), failures=failures
+        )
         return msgspec.structs.replace(record, cost=self._unshown_cost)
 
     def _join(self, session: str | None, turns: Turns, link: str) -> tuple[Placement, ...]:

@@ -39,13 +39,15 @@ def _records(files: Files) -> Iterator[Record]:
         saved = timeline.saved.cells.get(cell)
         records = saved.records if saved else []
         yield from (replace(each, cell=cell) for each in records if each.chat is not None)
-        records = [each for each in records if each.chat is None and each.answers]
+        records = [
+            each for each in records if each.chat is None and (each.answers or each.failures)
+        ]
         if not records:
             records = list(files.exported.cells.get(cell, (0, []))[1])
         written, uses = files.journal.uses(cell) or (0, None)
         if uses and (not records or not saved or written > saved.recorded_at):
             answers = [answer for id in uses.ids if (answer := files.journal.by_id(id))]
-            records = [make_record(uses.stamp, answers, turns=uses.turns)]
+            records = [make_record(uses.stamp, answers, turns=uses.turns, failures=uses.failures)]
         yield from (replace(each, cell=cell) for each in records if each.chat is None)
 
 
