@@ -124,6 +124,31 @@ def test_a_renamed_or_copied_notebook_finds_its_journal(
     assert "Orphans" not in moved.run("%grok status").stdout
 
 
+@pytest.mark.parametrize("keep_original", [False, True])
+def test_notebooks_from_one_template_share_no_later_work(
+    notebook, xai, open_notebook, home, keep_original
+):
+    ask(notebook, "shared")
+    sibling = notebook.save().with_name("sibling.ipynb")
+    sibling.write_bytes(notebook.path.read_bytes())
+    xai.will_answer("Asked again")
+    ask(notebook, "shared", flags="--fresh")
+    notebook.save()
+    ask(notebook, "confidential")
+    notebook.kernel.kill()
+    if not keep_original:
+        notebook.path.unlink()
+
+    other = open_notebook(sibling.name, lab=notebook.lab)
+    other.run(id="load")
+    ask(other, "mine")
+
+    assert seen(xai) == ["shared", "mine"]
+    assert "Asked again" not in (*xai.requests[-1].assistant_messages, other.run(id="shared").text)
+    files = (home / "data" / "xaiws" / "journals").iterdir()
+    assert len({file.stem for file in files if b"confidential" in file.read_bytes()}) == 1
+
+
 def test_a_rename_while_the_kernel_runs_keeps_the_conversation(notebook, xai):
     notebook.run("x = 'the real value'")
     notebook.run("%%grok\n$`x`")

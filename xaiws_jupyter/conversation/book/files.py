@@ -1,5 +1,6 @@
 """Keeps a notebook's timeline and library in step with its file, its export and its journal."""
 
+import time
 from pathlib import Path
 
 import msgspec
@@ -37,7 +38,6 @@ class Files:
         self.imported: dict[str, tuple[float, list[Record]]] = {}
         self._problems: dict[str, str] = {}
         self._signatures: dict[str, _Signature] = {}
-        self._noted_runs: dict[str, int] = {}
         self._stale = True
         self._inherited = False
 
@@ -51,7 +51,8 @@ class Files:
             return False
         before, self.path = self.disk, path
         self.disk = Journal(journals.journal_file(path), path)
-        self._signatures, self._noted_runs, self._inherited = {}, {}, False
+        self._signatures, self._inherited = {}, False
+        self.timeline.unwritten_runs = dict(self.timeline.ran)
         if before.database.path:
             before.database.close()
         else:
@@ -79,11 +80,14 @@ class Files:
             if cell and not any(record.answers for record in cell.records):
                 standing = [record for record in records if record.stamp == cell.stamp]
                 cell.hold(standing or cell.records, saved_at if standing else cell.recorded_at)
-        shown = {id: (cell.recorded_at, cell.records) for id, cell in cells.items() if cell.records}
-        shelves = [Shelf(shown), self.exported, Shelf(self.imported)]
+        shelves = [Shelf(self._shown()), self.exported, Shelf(self.imported)]
         self.library.stock(shelves, self.journal.salts())
         self.timeline.histories.changed()
         self._stale = False
+
+    def _shown(self) -> dict[str, tuple[float, list[Record]]]:
+        cells = self.timeline.saved.cells.items()
+        return {id: (cell.recorded_at, cell.records) for id, cell in cells if cell.records}
 
     def write_entries(self) -> None:
         """Headless runs leave the conversation that a person is having as it is."""
@@ -94,13 +98,12 @@ class Files:
 
     def write_runs(self) -> None:
         """Note which cells this kernel ran, by which the journal is known after a rename."""
-        if self.timeline.ran != self._noted_runs:
+        if self.timeline.unwritten_runs:
             self._write({})
 
     def _write(self, entries: dict[str, Entry]) -> None:
-        ran = dict(self.timeline.ran.items() - self._noted_runs.items())
-        self.journal.put_entries(entries, self.timeline.kernel, ran)
-        self._noted_runs |= ran
+        ran, self.timeline.unwritten_runs = self.timeline.unwritten_runs, {}
+        self.journal.put_entries(entries, self.timeline.kernel, ran, self.timeline.saved.saved_at)
 
     def report_problems(self) -> None:
         for problem in (*self._problems.values(), *self.timeline.saved.problems):
@@ -116,7 +119,6 @@ class Files:
         if file := self.disk.database.path:
             journals.delete(file)
         self.disk, self.memory = Journal(file, self.path), Journal()
-        self._noted_runs = {}
         self.timeline.forget()
 
     def _inherit(self, path: Path) -> None:
@@ -129,7 +131,10 @@ class Files:
         ids = {id for id, _ in known}
         if known and not any(cell in ids for _, cell in self.disk.runs()):
             self.disk.database.close()
-            journals.inherit(path, known)
+            from .inheritance import Heir, inherit
+
+            links = set(Shelf(self._shown()).by_link)
+            inherit(Heir(path, timeline.saved.saved_at or time.time(), known, links))
 
     def _changed(self, name: str, path: Path) -> bool:
         signature = _signature(path)

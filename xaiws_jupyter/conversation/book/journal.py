@@ -84,11 +84,12 @@ class Journal:
         return self.database.read("SELECT kernel, cell FROM runs", (), lambda *row: row)
 
     def put_entries(
-        self, entries: Mapping[str, Entry], kernel: str, ran: Mapping[str, int]
+        self, entries: Mapping[str, Entry], kernel: str, ran: Mapping[str, int], saved_at: float
     ) -> None:
         self.database.write(
             [("REPLACE INTO cells VALUES (?, ?)", (c, _encode(e))) for c, e in entries.items()]
             + [("REPLACE INTO runs VALUES (?, ?, ?)", (kernel, *each)) for each in ran.items()]
+            + [_note("saved_at", saved_at)]
         )
 
     def uses(self, cell: str) -> tuple[float, Uses] | None:

@@ -44,6 +44,7 @@ class Timeline:
         """Entries that changed since the journal last took them."""
         self.ran: dict[str, int] = {}
         """The cells that this kernel has run, with their stamps."""
+        self.unwritten_runs: dict[str, int] = {}
         self.histories = Histories(self._steps)
         self._others: dict[str, set[str]] = {}
         self._seen: dict[str, int] = {}
@@ -89,7 +90,7 @@ class Timeline:
             cell = self._named(execution, stamp, now)
         else:
             cell = self._unnamed(stamp, execution.rewinds)
-        self.ran[cell] = stamp
+        self.ran[cell] = self.unwritten_runs[cell] = stamp
         self._clear(cell, now, stamp, bool(read_grok_cell(execution.source)))
         if execution.id and self._live is None:
             self._place(cell, execution.in_burst)
@@ -113,7 +114,7 @@ class Timeline:
             for cell, entry in self.entries.items()
             if entry.kernel == self.kernel
         }
-        self.unwritten, self._others = {}, {}
+        self.unwritten, self.unwritten_runs, self._others = {}, dict(self.ran), {}
         self.histories.changed()
 
     def order(self) -> list[str]:
@@ -245,7 +246,7 @@ class Timeline:
         for id in self._alias.keys() | alias.keys():
             old, new = self.lasting_id(id), alias.get(id, id)
             if old != new and old in self.ran:
-                self.ran[new] = self.ran.pop(old)
+                self.ran[new] = self.unwritten_runs[new] = self.ran.pop(old)
                 self.entries[new] = self.unwritten[new] = self.entries.pop(old)
         kinds = {alias.get(cell.id, cell.id): cell.kind for cell in self._live or ()}
         if (alias, kinds) != (self._alias, self._live_kinds):
