@@ -53,6 +53,12 @@ class PandasColumn:
         taken = self.series.iloc[positions]
         return [None if null else v for v, null in zip(taken.tolist(), taken.isna(), strict=True)]
 
+    def ordered(self, positions: list[int]) -> list[float]:
+        """The finite numbers at these positions, smallest first."""
+        numpy = sys.modules["numpy"]
+        values = self.series.iloc[positions].to_numpy("float64", na_value=math.nan)
+        return list(numpy.sort(values[numpy.isfinite(values)]).tolist())
+
     def moments(self) -> Moments:
         moments = moments_of(self._chunks())
         if is_a(self.series.dtype, "numpy", "dtype"):
@@ -92,6 +98,10 @@ class PolarsColumn:
 
     def take(self, positions: list[int]) -> list[Any]:
         return list(self.series.gather(positions).to_list()) if positions else []
+
+    def ordered(self, positions: list[int]) -> list[float]:
+        values = self.series.gather(positions).cast(float)
+        return list(values.filter(values.is_finite()).sort().to_list())
 
     def moments(self) -> Moments:
         series, nan, infinite = self.series, 0, 0

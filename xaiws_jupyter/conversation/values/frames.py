@@ -2,7 +2,6 @@
 
 import datetime
 import heapq
-import math
 import numbers
 import re
 from collections import Counter
@@ -64,11 +63,11 @@ def _facts(
         true = int(column.series.sum())
         return [f"{true} true", f"{rows - nulls - true} false"]
     about = "~" if len(positions) < rows else ""
-    values = [value for value in column.take(positions) if value is not None]
     if moments is None:
+        values = [value for value in column.take(positions) if value is not None]
         return _common_values(values, about, len(positions))
     facts = moments.facts(column.digits)
-    if ordered := sorted(filter(math.isfinite, map(float, values))):
+    if ordered := column.ordered(positions):
         quartiles = (about + moments.rounded(quantile(ordered, q)) for q in (0.25, 0.5, 0.75))
         facts.append(f"quartiles {' / '.join(quartiles)}")
     return facts
