@@ -7,10 +7,12 @@ import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
+from statistics import median
 
 from bench import print_table, prose, workbench
 from nbformat.v4 import new_output
 
+from support.chat import ChatPage
 from support.kernel import Kernel, new_id
 from support.notebook import Notebook, nbval
 
@@ -55,7 +57,19 @@ def answers(home: Path, scale: int) -> Rows:
         "`--cells 3`: magic": f"{once} --cells {3 * scale}\n5 0 @",
     }.items():
         fresh = [cell.replace("@", new_id()) for _ in range(5)]
-        yield name, sorted(timed(partial(notebook.run, each)) for each in fresh)[2]
+        yield name, median(timed(partial(notebook.run, each)) for each in fresh)
+    notebook.kernel.kill()
+
+
+def chats(home: Path, scale: int) -> Rows:
+    notebook = open_notebook(home)
+    notebook.run(LOAD)
+    chat = ChatPage(notebook)
+    turns = [timed(partial(chat.ask, f"100 0 {nth}")) for nth in range(20 * scale + 5)]
+    yield "A turn after 20 turns: chat", median(turns[-5:])
+    chat = ChatPage(notebook, "%grok chat long", "long")
+    turns = [timed(partial(chat.ask, f"{2_000 * scale} 0 {nth}")) for nth in range(3)]
+    yield "Answer of 2,000 deltas: chat", median(turns)
     notebook.kernel.kill()
 
 
@@ -100,7 +114,7 @@ def large_file(home: Path, scale: int) -> Rows:
 def main() -> None:
     figures: dict[str, list[str]] = {}
     with workbench() as home:
-        for measure in (answers, replays, large_file):
+        for measure in (chats, answers, replays, large_file):
             for scale in (1, 10):
                 for name, ms in measure(home, scale):
                     figures.setdefault(name, []).append(f"{ms:,.0f}")

@@ -135,3 +135,8 @@ def test_an_object_that_declines_to_draw_is_sent_as_text():
 
     assert render(Formula()).parts == ("x**2",)
     assert "".join(render([Formula()] * 60).parts).count("x**2") == 60
+
+
+def test_an_empty_figure_is_refused_rather_than_sent_blank():
+    with pytest.raises(InputError, match="The figure is empty"):
+        render(Figure())

@@ -177,6 +177,11 @@ def render_picture(value: Any) -> Rendered | None:
 
 
 def _draw(figure: Any) -> bytes:
+    if figure.get_children() == [figure.patch]:
+        raise InputError(
+            "The figure is empty, as `plt.gcf()` is once a cell has shown its plot. Keep the "
+            "figure in a variable in that cell, or send that cell's plot with `--cells 1`."
+        )
     matplotlib = sys.modules["matplotlib"]
     defaults = {k: v for k, v in matplotlib.rcParamsDefault.items() if k.startswith("savefig.")}
     dpi = min(limits.FIGURE_DPI, 2 * limits.ENCODED_IMAGE_SIDE / max(figure.get_size_inches()))
