@@ -300,5 +300,5 @@ def test_the_background_loop_survives_a_job_that_exits():
     async def leave():
         sys.exit(3)
 
-    assert Job(leave()).outcome.exception(60).code == 3
-    assert Job(asyncio.sleep(0, "Alive")).outcome.result(60) == "Alive"
+    assert Job(leave()).start().exception(60).code == 3
+    assert Job(asyncio.sleep(0, "Alive")).start().result(60) == "Alive"

@@ -49,14 +49,23 @@ class Job(Generic[T]):
     def __init__(self, coroutine: Coroutine[Any, Any, T]) -> None:
         self.outcome: Future[T] = Future()
         self._coroutine = coroutine
+        self._task: asyncio.Future[T] | None = None
+
+    def start(self) -> Future[T]:
+        """A step of its own, so that whoever is interrupted in it already has the job to cancel."""
         call_later(0, self._begin)
+        return self.outcome
 
     def cancel(self) -> None:
-        call_later(0, lambda: self._task.cancel())
+        call_later(0, self._cancel)
 
-    def _begin(self) -> None:
+    def _cancel(self) -> None:
+        (self._task or self._begin()).cancel()
+
+    def _begin(self) -> "asyncio.Future[T]":
         self._task = asyncio.ensure_future(self._coroutine)
         self._task.add_done_callback(self._end)
+        return self._task
 
     def _end(self, task: "asyncio.Future[T]") -> None:
         if task.cancelled():

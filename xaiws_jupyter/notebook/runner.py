@@ -35,7 +35,7 @@ class Runner:
         self._events: deque[Event] = deque()
         self._inbox: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._listening, self._has_text, self._urgent = True, False, False
-        self._next_frame_at = 0.0
+        self._next_frame_at, self._ended = 0.0, False
 
     def emit(self, event: Event) -> None:
         self._events.append(event)
@@ -61,19 +61,25 @@ class Runner:
 
     def wait(self, coroutine: Coroutine[Any, Any, T]) -> T:
         job = Job(coroutine)
+        job.outcome.add_done_callback(self._end)
         try:
-            job.outcome.add_done_callback(lambda _: self._inbox.put(None))
-            while not job.outcome.done():
+            job.start()
+            while not self._ended:
                 self._step()
             return job.outcome.result()
         except KeyboardInterrupt:
             raise Stopped(STOPPED) from None
         finally:
-            if not job.outcome.done():
+            if not self._ended:
                 job.cancel()
                 wait([job.outcome], timeout=2)
             self._fold()
             self._view.finish(self.transcript)
+
+    def _end(self, outcome: object) -> None:
+        """A plain flag, since an interrupt inside `Future.done` can leave its lock held."""
+        self._ended = True
+        self._inbox.put(None)
 
     def _step(self) -> None:
         if self._urgent or time.monotonic() >= self._next_frame_at:

@@ -96,7 +96,7 @@ class Workspace:
             c.channel.state != "closed" for c in self.book.channels.values()
         ):
             with contextlib.suppress(TimeoutError):
-                Job(self.book.close()).outcome.result(timeout=1)
+                Job(self.book.close()).start().result(timeout=1)
 
     def _attach(self, shell: Any) -> None:
         if self.has_kernel:
