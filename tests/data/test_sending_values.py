@@ -1,6 +1,7 @@
 """References, from a cell to the wire."""
 
 import json
+import re
 
 from xaiws_jupyter.testing import Reply
 
@@ -56,7 +57,7 @@ def test_each_kind_of_value_is_sent_alike_by_the_magic_and_ask_and_replays(noteb
         text for texts in SENT.values() for text in texts if text not in first.user_messages[0]
     ] == []
     assert [image[1:4] for image in first.images] == [b"PNG", b"PNG", b"\xd8\xff\xe0"]
-    for told in (cell.markdown, call.stderr.replace("`", "")):
+    for told in (re.sub("</?code>", "", cell.markdown), call.stderr.replace("`", "")):
         assert "large was sent as a summary and a sample of its rows" in told
         assert "grid was sent as a summary" in told
         assert "was shortened to fit" in told

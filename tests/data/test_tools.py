@@ -77,7 +77,7 @@ def test_a_long_result_is_shortened_and_a_returned_path_is_not_read(notebook, xa
     result = notebook.run("%%grok --tool attempt\nTry.")
     long, path = xai.requests[-1].tool_results
     assert "more left out" in long and path == "./notes.txt"
-    assert "The result of attempt was shortened" in result.markdown
+    assert "The result of <code>attempt</code> was shortened" in result.markdown
 
 
 def test_rounds_are_bounded(notebook, xai):

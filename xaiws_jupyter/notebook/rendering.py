@@ -3,6 +3,7 @@
 nbval compares this text, so a change to it is a change of the record's format.
 """
 
+import re
 import time
 
 from ..events import Answer, ToolCall
@@ -22,7 +23,7 @@ def answer_markdown(answer: Answer, *, is_json: bool = False) -> str:
     blocks.append(
         _folded(count(len(sources), "source"), "\n".join(sources), opened=len(sources) <= 5)
     )
-    blocks += [f"> {escape(note.replace('`', ''))}" for note in answer.notes]
+    blocks += [f"> {_with_code(note)}" for note in answer.notes]
     blocks.append(f"<sub>{escape(footer(answer))}</sub>")
     return "\n\n".join(block for block in blocks if block.strip())
 
@@ -56,6 +57,10 @@ def _folded(summary: str, body: str, *, opened: bool = False) -> str:
     if not body.strip():
         return ""
     return f"<details{' open' * opened}><summary>{summary}</summary>\n\n{body}\n\n</details>"
+
+
+def _with_code(note: str) -> str:
+    return re.sub(r"&#96;(.+?)&#96;", r"<code>\1</code>", escape(note))
 
 
 def _describe_call(call: ToolCall) -> str:
