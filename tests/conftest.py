@@ -6,11 +6,10 @@ from xaiws_jupyter import diagnostics
 from xaiws_jupyter.testing import Simulator
 
 from support.kernel import Kernel
+from support.lab_server import NOWHERE
 from support.notebook import Notebook
 
 OUR_PREFIXES = ("XAIWS_", "PI_", "XAI_", "JPY_", "JUPYTER_", "IPYTHON")
-# Nothing listens here, so a test that forgets its simulator cannot reach xAI.
-NOWHERE = "ws://127.0.0.1:9/v1/responses"
 
 
 @pytest.fixture(autouse=True)

@@ -27,7 +27,7 @@ class Answered(NamedTuple):
 
 
 class Call:
-    """Everything that can be refused is checked on creation, before anything is sent."""
+    """Creating it checks the flags, and `question` checks the prompt. Neither sends anything."""
 
     def __init__(self, workspace: Workspace, flags: Flags, session: str | None) -> None:
         workspace.refresh()
@@ -86,7 +86,7 @@ class Call:
     def offer_code(self, answer: Answer) -> None:
         """Put the code in a new cell, which is not run. A replay inserts nothing."""
         wanted = self.flags.code and self.run.on_stage and not answer.replayed
-        if wanted and self.workspace.shell and (code := self.value_of(answer).strip("\n")):
+        if wanted and (code := self.value_of(answer).strip("\n")):
             self.workspace.shell.set_next_input(code)
 
     def hold(self, plan: Plan, outcome: Outcome) -> None:

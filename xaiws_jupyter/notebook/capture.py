@@ -45,8 +45,9 @@ class Capture:
         self._chars = 0
         self._lock = threading.RLock()
 
-    def listen(self, session: Any) -> None:
-        self._look_back(sys.modules["IPython"].get_ipython())
+    def listen(self, shell: Any) -> None:
+        self._look_back(shell)
+        session = shell.kernel.session
         send = session.send
 
         def send_and_keep(*arguments: Any, **named: Any) -> Any:

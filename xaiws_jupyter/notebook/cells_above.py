@@ -28,12 +28,14 @@ UNSAVED = (
 def cells_above(workspace: Workspace, run: CellRun, count: int) -> list[Value]:
     sys.stdout.flush()
     chosen: list[tuple[str, str, CapturedCell]] = []
+    lab, timeline = run.request.lab, workspace.book.files.timeline
+    markdown = {timeline.lasting_id(id): text for id, text in (lab.markdown if lab else {}).items()}
     above = _ids_above(workspace, run)
     for id in reversed(above):
-        if len(chosen) < count and (found := _cell(workspace, run, id)):
+        if len(chosen) < count and (found := _cell(workspace, run, id, markdown)):
             chosen.insert(0, (id, *found))
     if len(chosen) < count or not workspace.capture.cells.keys() >= set(above[-count:]):
-        stamps = workspace.book.files.timeline.saved.by_stamp
+        stamps = timeline.saved.by_stamp
         if any(stamp_of(source) not in stamps for source in workspace.capture.earlier_sources):
             run.tell(UNSAVED)
     if not chosen:
@@ -64,9 +66,10 @@ def _ids_above(workspace: Workspace, run: CellRun) -> list[str]:
     return timeline.above(cell)
 
 
-def _cell(workspace: Workspace, run: CellRun, id: str) -> tuple[str, CapturedCell] | None:
+def _cell(
+    workspace: Workspace, run: CellRun, id: str, markdown: dict[str, str]
+) -> tuple[str, CapturedCell] | None:
     lab, timeline = run.request.lab, workspace.book.files.timeline
-    markdown = {timeline.lasting_id(id): text for id, text in (lab.markdown if lab else {}).items()}
     saved, captured = timeline.saved.cells.get(id), workspace.capture.cells.get(id)
     if id in markdown:
         kind, cell = "markdown", CapturedCell(markdown[id])

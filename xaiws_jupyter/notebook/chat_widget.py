@@ -31,7 +31,7 @@ class Chat(AnyWidget):
 
     def __init__(self, name: str = "chat", **flags: Any) -> None:
         workspace = current_workspace()
-        if not (workspace.shell and workspace.has_kernel):
+        if not workspace.has_kernel:
             raise InputError("The chat needs a notebook. Here, use `ask(prompt, session=name)`.")
         if not (isinstance(name, str) and name.strip() and name.isprintable()):
             raise InputError(f"A chat's name must be one line of text, not {name!r}.")

@@ -4,11 +4,10 @@ nbval compares this text, so a change to it is a change of the record's format.
 """
 
 import re
-import time
 
 from ..events import Answer, ToolCall
 from .markdown import code_block, escape, link, safe_markdown, strip_controls
-from .wording import count, dollars, preview
+from .wording import count, dollars, preview, utc
 
 STOPPED = "Stopped before the answer was finished."
 
@@ -49,7 +48,7 @@ def footer(answer: Answer) -> str:
         )
     if usage.cost_usd is not None:
         parts.append(dollars(usage.cost_usd))
-    parts.append(time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(answer.answered_at)))
+    parts.append(utc(answer.answered_at))
     return " · ".join(filter(None, parts))
 
 

@@ -10,10 +10,10 @@ from ..conversation.batch import Batch
 from ..conversation.question import Resolver
 from ..conversation.spending import LEDGER
 from ..conversation.throttle import Throttle
+from ..conversation.values.registry import is_a
 from ..errors import InputError, RowsFailed, XaiwsError
 from ..events import TICKS_PER_USD, Event, Notice, Requested
 from .calls import Call
-from .markdown import strip_controls
 from .runner import Runner
 from .transcript import Change
 from .wording import count, preview
@@ -97,7 +97,7 @@ def _run(call: Call, rows: list[str], present: list[int], resolve: Resolver, ski
     with call.waiting():
         runner.wait(batch.run(present, ask, 1 if in_turns else call.workspace.settings.pool_size))
     for note in sorted(notes):
-        call.run.tell(f"In some rows: {strip_controls(note)}")
+        call.run.tell(f"In some rows: {note}")
     return batch
 
 
@@ -108,16 +108,12 @@ def _is_missing(prompt: object) -> bool:
     return prompt is None or prompt is getattr(sys.modules.get("pandas"), "NA", None)
 
 
-def _is_series(value: object, library: str) -> bool:
-    return library in sys.modules and isinstance(value, sys.modules[library].Series)
-
-
 def _shaped_like(prompts: Any, results: list[object]) -> Any:
     plain = all(isinstance(result, str | int | float | None) for result in results)
-    if _is_series(prompts, "pandas"):
+    if is_a(prompts, "pandas", "Series"):
         dtype = None if plain and results else object
         return sys.modules["pandas"].Series(results, prompts.index, dtype, prompts.name)
-    if _is_series(prompts, "polars"):
+    if is_a(prompts, "polars", "Series"):
         polars = sys.modules["polars"]
         return polars.Series(prompts.name, results, None if plain else polars.Object, strict=False)
     return results
@@ -134,6 +130,6 @@ def _describe_failures(batch: Batch, prompts: Any, total: int) -> str:
     for row, error in sorted(batch.failures.items()):
         if str(error) not in told and len(told) < LISTED_FAILURES:
             told.add(str(error))
-            label = prompts.index[row] if _is_series(prompts, "pandas") else row
+            label = prompts.index[row] if is_a(prompts, "pandas", "Series") else row
             lines.append(f"Row {preview(str(label), 40)}: {preview(str(error), 400)}")
     return "\n".join(lines)

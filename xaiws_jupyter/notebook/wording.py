@@ -1,5 +1,6 @@
-"""Amounts in words. Saved outputs hold these, so they are part of the record's format."""
+"""Amounts and times in words. Saved outputs hold these, so they are part of the record's format."""
 
+import time
 from collections.abc import Sequence
 
 
@@ -11,6 +12,10 @@ def dollars(usd: float) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def utc(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(moment))
 
 
 def describe_progress(done: int, failed: int, total: int, cost_usd: float | None) -> str:

@@ -100,7 +100,7 @@ class Workspace:
 
     def _attach(self, shell: Any) -> None:
         if self.has_kernel:
-            self.capture.listen(shell.kernel.session)
+            self.capture.listen(shell)
         shell.events.register("pre_run_cell", self._before_cell)
         shell.events.register("post_run_cell", self._after_cell)
         request = read_request(shell)

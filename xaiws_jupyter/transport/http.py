@@ -13,7 +13,7 @@ from ..credentials import origins
 from ..errors import LimitError, ProtocolError
 from ..policy.failures import Kind
 from . import refusals
-from .parser import MAX_FRAME_BYTES
+from .parser import FRAME_TOO_BIG, MAX_FRAME_BYTES
 from .target import HANDSHAKE_S, Sink, Target
 
 
@@ -119,4 +119,4 @@ class EventSplitter:
 
     def _check_size(self) -> None:
         if len(self._line) + len(self._data) > MAX_FRAME_BYTES:
-            raise LimitError("The server sent a frame over 4 MiB. Ask for less at a time.")
+            raise LimitError(FRAME_TOO_BIG)

@@ -13,6 +13,7 @@ from . import refusals
 from .reply import PARAGRAPH, OutputItem, Reply, Response, read_reply
 
 MAX_FRAME_BYTES = 4 * 2**20
+FRAME_TOO_BIG = "The server sent a frame over 4 MiB. Ask for less at a time."
 MAX_RESPONSE_CHARS = 8 * 2**20
 MAX_OUTPUT_ITEMS = 4_096
 

@@ -21,7 +21,7 @@ from ..policy import liveness
 from ..policy.failures import Kind
 from ..policy.liveness import Limits, Verdict
 from . import refusals
-from .parser import MAX_FRAME_BYTES
+from .parser import FRAME_TOO_BIG, MAX_FRAME_BYTES
 from .target import HANDSHAKE_S, Sink, Target
 
 KEEPALIVE_S = 15
@@ -166,7 +166,7 @@ class Socket:
                         ended.set_result(None)
         except ConnectionClosed as closed:
             too_big = closed.sent and closed.sent.code == CloseCode.MESSAGE_TOO_BIG
-            error = LimitError("The server sent a frame over 4 MiB. Ask for less at a time.")
+            error = LimitError(FRAME_TOO_BIG)
             code = closed.rcvd.code if closed.rcvd else int(CloseCode.ABNORMAL_CLOSURE)
             self.close(f"closed with code {code}", error if too_big else None)
         except Exception as error:

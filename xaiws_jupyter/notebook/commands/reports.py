@@ -1,7 +1,6 @@
 """`status`, `history` and `cost`. They only read."""
 
 import contextlib
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from ...errors import SettingsError, XaiwsError
 from ...events import TICKS_PER_USD, Usage
 from ...settings import Grok
 from ..line import Line
-from ..wording import count, dollars, preview, table
+from ..wording import count, dollars, preview, table, utc
 from ..workspace import Workspace
 
 _STATES = {"closed": "not connected", "open": "socket open", "http": "HTTP streaming"}
@@ -62,7 +61,7 @@ def _conversations(workspace: Workspace) -> Iterator[tuple[str, str]]:
         if name in book.conversations:
             facts.append("stored by xAI" if book.stores(name) else "not stored")
             if checkpoint:
-                at = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(checkpoint.saved_at))
+                at = utc(checkpoint.saved_at)
                 facts.append(f"checkpoint of {count(checkpoint.covers.count, 'item')} from {at}")
             else:
                 facts.append("no checkpoint")
