@@ -144,12 +144,12 @@ def test_methods_partials_and_callable_objects_work():
             return "open"
 
     tool = Tool(functools.partial(Shop().price, table={"tea": 2}))
-    assert (tool.name, tool.is_async) == ("price", True)
+    assert tool.name == "price"
     assert tool.definition["description"] == "Looks up a price."
     assert asyncio.run(tool.bind('{"item": "tea", "tax": 1}')()) == 3
     with pytest.raises(BadCall, match="`table` is not a parameter"):
         tool.bind('{"item": "tea", "table": {}}')
-    assert (Tool(Shop()).is_async, Tool(Shop()).bind("")()) == (False, "open")
+    assert Tool(Shop()).bind("")() == "open"
 
 
 def test_a_decorated_function_keeps_its_signature():

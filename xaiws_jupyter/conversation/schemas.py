@@ -10,6 +10,7 @@ from .json_schema import JsonSchema, prepare
 from .values import clip
 
 _MESSAGE_CHARS = 600
+_CONSTRAINING = {"type", "properties", "enum", "const", "anyOf", "oneOf", "allOf", "$ref"}
 
 
 class Schema:
@@ -35,7 +36,7 @@ class Schema:
         except Mismatch as mismatch:
             raise SchemaMismatch(
                 f"The answer does not fit the schema: {clip(str(mismatch), _MESSAGE_CHARS)[0]}. "
-                "Ask again with --fresh, or loosen the schema."
+                "Run the cell to ask again, or loosen the schema."
             ) from None
 
 
@@ -57,16 +58,7 @@ def _from_json_schema(spec: Mapping[str, Any]) -> tuple[JsonSchema, Callable[[st
     except jsonschema.SchemaError as error:
         place, problem = path_text(error.absolute_path), clip(error.message, _MESSAGE_CHARS)[0]
         raise InputError(f"The schema is invalid at `{place}`: {problem}. Correct it.") from None
-    if not schema.keys() & {
-        "type",
-        "properties",
-        "enum",
-        "const",
-        "anyOf",
-        "oneOf",
-        "allOf",
-        "$ref",
-    }:
+    if _CONSTRAINING.isdisjoint(schema):
         raise InputError(
             'The dict is not a JSON Schema: it has no "type", so any answer would fit. '
             'Write it as {"type": "object", "properties": {...}}.'

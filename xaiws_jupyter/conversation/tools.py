@@ -35,7 +35,6 @@ class Tool:
         body = target if inspect.isroutine(target) or inspect.isclass(target) else target.__call__
         if inspect.isgeneratorfunction(body) or inspect.isasyncgenfunction(body):
             raise InputError(f"The tool {self.name} is a generator. Make it return a list.")
-        self.is_async: bool = inspect.iscoroutinefunction(body)
         self._parameters = {
             name: parameter
             for name, parameter in _signature(function, self.name).parameters.items()

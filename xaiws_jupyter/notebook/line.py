@@ -1,10 +1,11 @@
 """The magic line: its flags, declared once for parsing, help and completion."""
 
 import keyword
-from collections.abc import Collection, Mapping
+import re
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ..conversation.book.cells import split_words
+from ..conversation.book.words import split_words
 from ..conversation.flags import Flags, read_flags, suggest
 from ..errors import InputError
 from .wording import preview
@@ -64,14 +65,13 @@ def spellings_of(allowed: Collection[str]) -> dict[str, str]:
     return {spelling: name for name in allowed for spelling in OPTIONS[name].spellings}
 
 
-def parse_line(line: str, allowed: Collection[str]) -> Line:
-    try:
-        words = iter(split_words(line))
-    except ValueError:
-        raise InputError("A quote on the magic line is not closed. Close it.") from None
-    spellings, parsed = spellings_of(allowed), Line({}, [])
+def parse_line(line: str, allowed: Collection[str], *, takes_text: bool = False) -> Line:
+    """A `#` begins a comment, unless the line takes text."""
+    words, spellings, parsed = _words(line), spellings_of(allowed), Line({}, [])
     for word in words:
-        if not word.startswith("-"):
+        if word.startswith("#") and not takes_text:
+            break
+        if not re.match(r"--?[a-zA-Z]", word):
             parsed.words.append(word)
             continue
         flag, equals, attached = word.partition("=")
@@ -90,6 +90,13 @@ def parse_line(line: str, allowed: Collection[str]) -> Line:
     if not output.isidentifier() or keyword.iskeyword(output):
         raise InputError(f"`-o` needs the name of a variable, and `{preview(output, 50)}` is none.")
     return parsed
+
+
+def _words(line: str) -> Iterator[str]:
+    try:
+        yield from split_words(line)
+    except ValueError:
+        raise InputError("A quote on the magic line is not closed. Close it.") from None
 
 
 def _look_up(flag: str, expression: str, namespace: Mapping[str, object]) -> object:

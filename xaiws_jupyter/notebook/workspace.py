@@ -16,7 +16,7 @@ from ..conversation.book.timeline import Execution
 from ..conversation.record import as_metadata
 from ..conversation.state import Client
 from ..diagnostics import warn
-from ..errors import SettingsError, XaiwsError
+from ..errors import SettingsError
 from .capture import Capture
 from .config import make_settings
 from .identity import Locator
@@ -25,6 +25,7 @@ from .request import Lab, Request, read_request
 from .slot import BLANK, Slot
 from .status_comm import StatusComm
 
+_MAGICS = "%%grok", "%grok"
 TOO_MANY_ANSWERS = (
     "This cell's answers are over 1 MiB, which is too much to keep in the notebook. To replay "
     "them on another machine, run `%grok export`."
@@ -154,7 +155,7 @@ class Workspace:
             run.slot.show(BLANK, as_metadata(record))
             if run.take.overflows:
                 warn(TOO_MANY_ANSWERS)
-        if isinstance(error, Exception) and not isinstance(error, XaiwsError):
+        if isinstance(error, Exception) and not run.source.lstrip().startswith(_MAGICS):
             from .failures import describe_failure
 
             self.failures[run.take.cell] = describe_failure(run.source, error, self.namespace)

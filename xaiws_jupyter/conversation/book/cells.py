@@ -1,10 +1,11 @@
 """What a cell's text says about its part in the conversation."""
 
 import re
-import shlex
 from typing import NamedTuple
 
 from msgspec import Struct
+
+from .words import split_words
 
 GROK = "grok"
 CODE = "code"
@@ -33,21 +34,14 @@ def tidy_prompt(body: str) -> str:
     return body.replace("\r\n", "\n").lstrip("\n").rstrip()
 
 
-def split_words(line: str) -> list[str]:
-    """Quotes group words. A backslash is only a backslash, as paths and LaTeX need."""
-    lexer = shlex.shlex(line, posix=True)
-    lexer.whitespace_split, lexer.commenters, lexer.escape = True, "", ""
-    return list(lexer)
-
-
 def barriers_in(source: str) -> tuple[Step, ...]:
     """The `%grok reset` lines of a saved cell, which hold even if nobody here has run it."""
     barriers = []
     for rest in re.findall(r"^%grok[ \t]+reset\b(.*)", source, re.MULTILINE):
+        words = split_words(rest.replace("--session=", "-s "))
         try:
-            words = split_words(rest.replace("--session=", "-s "))
+            name = next(words, None) if next(words, None) in ("-s", "--session") else None
         except ValueError:
             continue
-        name = words[1] if len(words) > 1 and words[0] in ("-s", "--session") else None
         barriers.append(Step("" if name == "default" else name))
     return tuple(barriers)

@@ -69,7 +69,7 @@ def run_command(workspace: Workspace, line: str) -> None:
             "To ask a question, start the cell with %%grok and write it on the next line."
         )
     command = COMMANDS[name]
-    parsed = parse_line("".join(rest), command.options)
+    parsed = parse_line("".join(rest), command.options, takes_text=bool(command.takes))
     if parsed.words and not command.takes:
         # The word is not quoted, since after `login` it is likely to be a key.
         raise InputError(f"`%grok {name}` takes no argument. Remove what follows it.")
