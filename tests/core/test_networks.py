@@ -8,8 +8,8 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 import trustme
 
-from xaiws_jupyter import ProtocolError, SettingsError
-from xaiws_jupyter.conversation.account import list_models
+from xaiws_jupyter import Grok, ProtocolError, SettingsError
+from xaiws_jupyter.conversation.account import delete_stored, list_models
 from xaiws_jupyter.testing import Fault, Simulator
 
 from support.proxy import Proxy
@@ -89,13 +89,24 @@ async def test_no_proxy_is_honoured(proxy, talk_with, monkeypatch):
 async def test_a_proxy_that_fails_is_a_clear_error_without_its_password(
     private, proxy, talk_with, monkeypatch, form
 ):
-    proxy.refuses = True
+    proxy.refusal = b"407 Who are you"
     monkeypatch.setenv("HTTPS_PROXY", form.format(proxy.address))
 
     error = await talk_with().fails()
 
     assert error.kind == "unreachable" and "proxy" in str(error) and "hunter2" not in str(error)
     assert private.http_calls == []
+
+
+async def test_only_the_servers_own_not_found_counts_as_deleted(private, proxy, monkeypatch):
+    responses = [("expired", private.url)]
+    assert await delete_stored(Grok(), responses) == ([], "")
+
+    proxy.refusal = b"404 Not Found"
+    monkeypatch.setenv("HTTPS_PROXY", proxy.address)
+
+    left, why = await delete_stored(Grok(), responses)
+    assert left == responses and "Could not connect" in why
 
 
 async def test_unencrypted_loopback_traffic_never_goes_to_a_proxy(

@@ -14,7 +14,7 @@ class Proxy(ThreadingTCPServer):
 
     def __init__(self, upstream_port):
         super().__init__(("127.0.0.1", 0), _Tunnel)
-        self.upstream_port, self.heads, self.refuses = upstream_port, [], False
+        self.upstream_port, self.heads, self.refusal = upstream_port, [], None
         self.address = f"127.0.0.1:{self.server_address[1]}"
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
 
@@ -27,8 +27,8 @@ class _Tunnel(StreamRequestHandler):
     def handle(self):
         lines = iter(lambda: self.rfile.readline().strip(), b"")
         self.server.heads.append(b"\n".join(lines).decode())
-        if self.server.refuses:
-            self.wfile.write(b"HTTP/1.1 407 Who are you\r\nContent-Length: 0\r\n\r\n")
+        if self.server.refusal:
+            self.wfile.write(b"HTTP/1.1 %s\r\nContent-Length: 0\r\n\r\n" % self.server.refusal)
             return
         upstream = socket.create_connection(("127.0.0.1", self.server.upstream_port))
         other = {self.connection: upstream, upstream: self.connection}

@@ -8,6 +8,7 @@ from urllib.parse import quote
 from ..credentials import origins
 from ..credentials.routes import choose_route, unlock
 from ..errors import ProtocolError, RequestFailed, XaiwsError
+from ..policy.failures import Kind
 from ..settings import Grok
 from ..transport.http import HttpClient
 from ..transport.target import Target
@@ -46,7 +47,7 @@ async def delete_stored(
                 try:
                     await client.call("DELETE", f"responses/{quote(id, safe='')}")
                 except RequestFailed as error:
-                    if error.status != 404 and "not found" not in str(error).lower():
+                    if error.status != 404 and error.kind != Kind.LOST_REFERENCE:
                         raise
                 del left[id, url]
     except XaiwsError as error:
