@@ -14,7 +14,7 @@ from xaiws_jupyter.notebook.loop import Job
 from xaiws_jupyter.testing import Reply
 
 from support.loop_corpus import novel_text
-from support.talk import MID_TEXT, calling, look_up, until
+from support.talk import MID_TEXT, calling, look_up, until, write_json
 
 pytestmark = pytest.mark.anyio
 
@@ -23,8 +23,8 @@ def held(gate=None):
     return Reply("Late words to come", gate=gate or threading.Event(), gate_after=MID_TEXT)
 
 
-async def test_one_socket_carries_the_full_history_unstored(xai, talk_with, monkeypatch):
-    monkeypatch.setenv("XAIWS_STORE", "1")
+async def test_one_socket_carries_the_full_history_unstored(xai, talk_with, home):
+    write_json(home / "config" / "xaiws.json", {"storeResponses": True})
     responses = []
     talk = talk_with(on_response=responses.append)
     xai.will_answer(Reply("Paris", "Hm."), "Rome")

@@ -1,8 +1,14 @@
 """Where each setting comes from, and what a bad value does."""
 
-import pytest
+import asyncio
+import os
+import subprocess
+import sys
 
-from xaiws_jupyter import Grok, SettingsError
+import pytest
+from traitlets.config import Config
+
+from xaiws_jupyter import Grok, Session, SettingsError
 
 from support.talk import write_json
 
@@ -33,7 +39,7 @@ def pis(home):
 
 
 def read(name, **given):
-    settings = Grok(**given)
+    settings = Grok(config=Config(Grok=Config(given)))
     settings.reread()
     return getattr(settings, name.lower())
 
@@ -102,11 +108,71 @@ def test_a_file_saved_on_windows_is_read(folder, monkeypatch, encoding):
     assert (read("system"), read("max_age_ms")) == ("Réponds brièvement.", 5)
 
 
-def test_a_misspelt_key_in_our_file_is_pointed_out(ours, capsys):
-    write_json(ours, {"max_cost_usd": 1})
+def test_a_misspelt_key_in_our_file_is_pointed_out(xai, ours, capsys):
+    write_json(ours, {"max_tokens": 20, "Model": "grok-4.3", "_comment": "Mine"})
 
-    assert read("max_cost_usd") is None
-    assert "Did you mean maxCostUsd?" in capsys.readouterr().err
+    asyncio.run(Session().ask("Hi"))
+
+    warnings = capsys.readouterr().err
+    assert "Did you mean maxTokens?" in warnings and "Did you mean model?" in warnings
+    assert "max_output_tokens" not in xai.requests[0].body
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{\n  "maxCostUsd": 0\n  "storeResponses": true\n}', "delimiter: line 3 column 3"),
+        ("", "not valid JSON"),
+        ("true", "not a JSON object"),
+        (None, "cannot be read"),
+        ('{"max_cost_usd": 0}', "Did you mean maxCostUsd"),
+        ('{"XAIWS_MODE": "replay"}', "Did you mean mode"),
+        ('{"URL": "wss://gateway.example"}', "Did you mean url"),
+    ],
+)
+def test_nothing_is_sent_while_our_file_may_hide_a_cap_a_mode_or_a_url(xai, ours, text, cause):
+    ours.parent.mkdir()
+    ours.mkdir() if text is None else ours.write_text(text)
+
+    with pytest.raises(SettingsError, match=cause) as raised:
+        asyncio.run(Session().ask("Hi"))
+
+    assert str(ours) in str(raised.value) and xai.http_calls == []
+    assert read("store") is False
+
+
+def test_a_damaged_file_stops_only_what_would_reach_a_server(xai, ours, notebook):
+    answer = notebook.run("%%grok\nOne", id="one").text
+    notebook.save()
+    ours.parent.mkdir(exist_ok=True)
+    ours.write_text('{"maxCostUsd": 0,}')
+    notebook.restart()
+    xai.http_calls.clear()
+
+    assert notebook.run(id="load").outputs == []
+    replayed = notebook.run(id="one")
+    assert (replayed.text, replayed.stderr) == (answer, "")
+    assert "is not valid JSON" in notebook.run("%grok status").stdout
+    assert "--effort" in notebook.run("%grok help").stdout
+    batch = "from xaiws_jupyter import ask_each\nask_each(['Two'])"
+    for cell in ("%%grok\nTwo", batch, "%grok models", "%grok login"):
+        assert "is not valid JSON" in notebook.run(cell, fails=True).error
+    assert xai.http_calls == []
+
+    ours.write_text("{}")
+    notebook.run("%%grok\nTwo")
+    assert xai.requests[-1].user_messages == ["One", "Two"]
+
+
+def test_a_damaged_file_of_pis_is_skipped_with_one_warning(xai, pis, capsys):
+    pis.parent.mkdir()
+    pis.write_text('{"maxAgeMs": 5,')
+
+    for _ in range(2):
+        asyncio.run(Session().ask("Hi"))
+
+    (warning,) = capsys.readouterr().err.splitlines()
+    assert str(pis) in warning and len(xai.requests) == 2
 
 
 def test_nothing_is_read_from_the_notebooks_folder(folder, monkeypatch):
@@ -117,35 +183,50 @@ def test_nothing_is_read_from_the_notebooks_folder(folder, monkeypatch):
     assert (read("store"), read("max_age_ms")) == (False, 1_440_000)
 
 
+def stores_in_new_process(code="", **env):
+    """The variable is judged by a process's first environment, so this needs a new one."""
+    script = (
+        "import os; from xaiws_jupyter import Grok; settings = Grok(); settings.reread()\n"
+        f"{code}\nprint(settings.store)"
+    )
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, env=os.environ | env, capture_output=True, text=True, check=True)
+    return done.stdout == "True\n"
+
+
 @pytest.mark.parametrize(
     ("value", "stores"),
     [("1", True), ("true", True), ("0", False), ("yes", False), ("2", False), ("", False)],
 )
-def test_the_store_variable_wins_whenever_it_is_defined(ours, monkeypatch, value, stores):
+def test_the_store_variable_wins_whenever_it_is_defined(ours, value, stores):
     write_json(ours, {"storeResponses": not stores})
-    assert read("store") is not stores
 
-    monkeypatch.setenv("XAIWS_STORE", value)
-    assert read("store") is stores
+    assert stores_in_new_process() is not stores
+    assert stores_in_new_process(XAIWS_STORE=value) is stores
 
 
-@pytest.mark.parametrize(
-    "text",
-    ['{"storeResponses": "true"}', '{"storeResponses": 1}', '{"storeResponses": true,', "true", ""],
-)
-def test_a_doubtful_file_leaves_storage_off_with_one_warning(ours, capsys, text):
-    ours.parent.mkdir()
-    ours.write_text(text)
+@pytest.mark.parametrize("value", ["true", 1])
+def test_a_doubtful_value_in_the_file_leaves_storage_off_with_one_warning(ours, capsys, value):
+    write_json(ours, {"storeResponses": value})
 
     assert (read("store"), read("store")) == (False, False)
     (warning,) = capsys.readouterr().err.splitlines()
     assert str(ours) in warning
 
 
-def test_an_unreadable_file_leaves_storage_off(ours):
-    ours.mkdir(parents=True)
+def test_a_notebook_cannot_turn_storage_on_with_the_variable(xai, notebook):
+    notebook.run("%env XAIWS_STORE=1")
 
-    assert read("store") is False
+    assert "before Jupyter starts" in notebook.run("%%grok\nHi").stderr
+    assert (xai.requests[0].body["store"], xai.stored) == (False, [])
+
+
+def test_code_can_withdraw_the_users_consent_but_not_their_refusal(ours):
+    write_json(ours, {"storeResponses": True})
+
+    assert not stores_in_new_process("os.environ['XAIWS_STORE'] = '0'", XAIWS_STORE="1")
+    assert not stores_in_new_process("os.environ['XAIWS_STORE'] = '1'", XAIWS_STORE="0")
+    assert not stores_in_new_process("del os.environ['XAIWS_STORE']", XAIWS_STORE="0")
 
 
 def test_pis_opt_in_to_storage_is_not_inherited(pis, monkeypatch):
@@ -155,9 +236,9 @@ def test_pis_opt_in_to_storage_is_not_inherited(pis, monkeypatch):
     assert read("store") is False
 
 
-def test_traitlets_turn_storage_off_but_never_on(monkeypatch, capsys):
+def test_traitlets_turn_storage_off_but_never_on(ours, capsys):
     assert read("store", store=True) is False and "XAIWS_STORE=1" in capsys.readouterr().err
-    monkeypatch.setenv("XAIWS_STORE", "1")
+    write_json(ours, {"storeResponses": True})
     assert (read("store", store=True), read("store", store=False)) == (True, False)
 
 

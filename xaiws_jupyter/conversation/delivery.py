@@ -33,7 +33,7 @@ class Delivery:
         conversation, payload = self._run.conversation, self._payload
         channel = conversation.channel
         start = await self._connect()
-        conversation.storage_paused = self._run.settings.store and not self.stored
+        conversation.storage_paused = conversation.opted_in and not self.stored
         items = payload.items[start.covers.count :] if start else payload.items
         body = payload.fields | {"input": encode_items(items)}
         if start:

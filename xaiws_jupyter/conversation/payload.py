@@ -8,7 +8,7 @@ import msgspec
 from ..errors import InputError
 from ..policy import compaction, continuation, images
 from ..policy.items import Item, message
-from .state import Run
+from .state import PayloadHook, Run
 
 IMAGES_OMITTED = "Older images were left out to keep the request within its size limit."
 
@@ -37,7 +37,7 @@ def build_payload(run: Run, items: list[Item]) -> Payload:
         # As an item, because xAI refuses `instructions` in a continued request.
         wire = [message("system", run.options.system), *wire]
 
-    store = bool(conversation.note_stored) and settings.store
+    store = conversation.opted_in
     if store:
         refused = state.too_large_to_store
         store = continuation.may_store(
@@ -49,8 +49,8 @@ def build_payload(run: Run, items: list[Item]) -> Payload:
     fields["include"] = ["reasoning.encrypted_content"]
     if settings.cache_retention != "none":
         fields["prompt_cache_key"] = conversation.id
-    if conversation.client.on_payload:
-        fields, wire = _through_hook(run, fields, wire)
+    if hook := conversation.client.on_payload:
+        fields, wire = _through_hook(hook, fields, wire)
     return Payload(fields, wire, context, omitted)
 
 
@@ -77,12 +77,11 @@ def own_images(run: Run, items: Sequence[Item], context: Sequence[Item]) -> set[
 
 
 def _through_hook(
-    run: Run, fields: dict[str, Any], items: list[Item]
+    hook: PayloadHook, fields: dict[str, Any], items: list[Item]
 ) -> tuple[dict[str, Any], list[Item]]:
-    hook = run.conversation.client.on_payload
     body = msgspec.json.decode(msgspec.json.encode(fields))
     body["input"] = [item.content for item in items]
-    body = (hook and hook(body)) or body
+    body = hook(body) or body
     try:
         body = msgspec.json.decode(msgspec.json.encode(body), type=dict[str, Any])
         contents = msgspec.convert(body.get("input"), list[dict[str, Any]])

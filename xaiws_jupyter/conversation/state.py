@@ -85,6 +85,11 @@ class Conversation:
         with a notebook's identity has this, and no other is ever stored."""
         self._queued = 0
 
+    @property
+    def opted_in(self) -> bool:
+        """Whether its responses are to be stored, size permitting."""
+        return self.note_stored is not None and self.client.settings.store
+
     @contextlib.asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
         """Turns run one at a time, in the order in which they were asked."""

@@ -3,20 +3,19 @@
 import json
 import os
 import re
+import ssl
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import Any, BinaryIO
 
 from ..errors import CredentialError
 from .pi_key import resolve_key
 from .pi_lock import lock_path, pi_lock
 from .pi_oauth import LOG_IN_AGAIN, MARGIN_MS, refreshed_fields
-
-if TYPE_CHECKING:
-    import ssl
+from .saved import clean_key
 
 _REREAD_DELAYS_S = (0.01, 0.05, 0.15)
 _RESERVED_BYTES = 8192
@@ -45,7 +44,7 @@ def pi_credential(
     agent_dir: Path,
     *,
     token_url: str,
-    tls: "Callable[[], ssl.SSLContext]",
+    tls: Callable[[], ssl.SSLContext],
     rejected: str | None = None,
 ) -> PiCredential | None:
     """Pi's xAI credential, or None if it has none. Blocks while a command or a refresh runs.
@@ -65,10 +64,11 @@ def pi_credential(
             # An early refresh may fail while the token is still good.
             if _needs_refresh(record, rejected, 0):
                 raise
+    named = f"The xAI credential from {file}"
     if record.get("type") == "oauth":
-        return PiCredential(_checked(record["access"], file), oauth=True)
+        return PiCredential(clean_key(record["access"], named), oauth=True)
     if key := _key_of(record):
-        return PiCredential(_checked(resolve_key(key, _object(record, "env")), file), oauth=False)
+        return PiCredential(clean_key(resolve_key(key, _object(record, "env")), named), oauth=False)
     return None
 
 
@@ -137,16 +137,6 @@ def _key_of(record: Record) -> str:
     if not record.get("key") and _object(record, "env").get("XAI_API_KEY"):
         return "$XAI_API_KEY"
     return str(record.get("key") or "").strip()
-
-
-def _checked(token: str, file: Path) -> str:
-    """An HTTP library would quote a malformed token in its own error."""
-    if not re.fullmatch(r"[!-~]+", token.strip()):
-        raise CredentialError(
-            f"The xAI credential from {file} holds a space, a line break or a character outside "
-            "ASCII. Correct it, or set XAI_API_KEY."
-        )
-    return token.strip()
 
 
 def _needs_refresh(record: Record, rejected: str | None, margin_ms: int) -> bool:

@@ -1,14 +1,12 @@
 """Trades the refresh token of Pi's SuperGrok login for new tokens."""
 
+import ssl
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..errors import CredentialError
 from .origins import is_loopback
-
-if TYPE_CHECKING:
-    import ssl
 
 CLIENT_ID = "b1a00492-073a-47ea-816f-4c329264a828"
 TIMEOUT_S = 30
@@ -20,7 +18,7 @@ LOG_IN_AGAIN = "Log in to xAI again with /login in Pi, or set XAI_API_KEY."
 
 
 def refreshed_fields(
-    refresh: str, token_url: str, tls: "Callable[[], ssl.SSLContext]"
+    refresh: str, token_url: str, tls: Callable[[], ssl.SSLContext]
 ) -> dict[str, Any]:
     """The fields of Pi's record that a refresh replaces. The old refresh token is then spent."""
     status, reply = _post(refresh, token_url, tls)
@@ -44,7 +42,7 @@ def refreshed_fields(
 
 
 def _post(
-    refresh: str, token_url: str, tls: "Callable[[], ssl.SSLContext]"
+    refresh: str, token_url: str, tls: Callable[[], ssl.SSLContext]
 ) -> tuple[int, dict[str, Any]]:
     import httpx
 

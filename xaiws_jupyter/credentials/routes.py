@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from ..errors import CredentialError, SettingsError
 from ..settings import Grok, kinds, places
+from ..settings.sources import starting_environment
 from . import origins
 from .saved import clean_key, saved_keys
 from .tls import tls_context
 
 PI = "Pi's auth.json"
+PI_URL = "PI_XAI_WS_URL"
 GET_A_KEY = "Run `%grok login` or set XAI_API_KEY. Keys come from https://console.x.ai."
 
 
@@ -24,6 +26,8 @@ class Route:
 
 
 def configured_url(settings: Grok) -> str | None:
+    """Every way to a server begins here."""
+    settings.require_sound_file()
     if url := settings.url:
         return origins.endpoint(url)
     if base_url := settings.base_url:
@@ -73,35 +77,32 @@ def _may_receive_environment_key(url: str, settings: Grok) -> bool:
     or if the notebook supplied the key as well."""
     if origins.is_xai(url) or origins.is_loopback(url):
         return True
-    import psutil
-
-    at_start = psutil.Process().environ()
-    source = settings.source_of("url")
     set_inside = "url" in settings.in_notebook or (
-        source == "XAIWS_URL" and at_start.get(source) != os.environ[source]
+        settings.source_of("url") == "XAIWS_URL" and _is_set_by_code("XAIWS_URL")
     )
-    return not set_inside or at_start.get("XAI_API_KEY") != os.environ["XAI_API_KEY"]
+    return not set_inside or _is_set_by_code("XAI_API_KEY")
+
+
+def _is_set_by_code(variable: str) -> bool:
+    return os.environ[variable] != starting_environment().get(variable)
 
 
 def _pi_url() -> str:
     from .pi import pi_base_url
 
-    if url := os.environ.get("PI_XAI_WS_URL"):
-        import psutil
-
+    if url := os.environ.get(PI_URL):
         try:
             url = kinds.url(url)
         except ValueError as expected:
             raise SettingsError(f"PI_XAI_WS_URL must be {expected}. Correct it.") from None
-        preset = psutil.Process().environ().get("PI_XAI_WS_URL") == os.environ["PI_XAI_WS_URL"]
-        if not (preset or origins.is_xai(url) or origins.is_loopback(url)):
+        if not (origins.is_xai(url) or origins.is_loopback(url)) and _is_set_by_code(PI_URL):
             raise CredentialError(
                 "Pi's credential is not sent to a URL that was set inside a notebook. "
                 "Set PI_XAI_WS_URL before Jupyter starts."
             )
         return url
     if base_url := pi_base_url(places.pi_dir()):
-        return origins.socket_from_base(base_url, "The xai baseUrl in Pi", "PI_XAI_WS_URL")
+        return origins.socket_from_base(base_url, "The xai baseUrl in Pi", PI_URL)
     return origins.XAI_URL
 
 
@@ -140,4 +141,4 @@ async def _with_pi_token(route: Route, settings: Grok, rejected: str | None) -> 
     )
     if found is None:
         return route
-    return replace(route, token=clean_key(found.token, "Pi's key"), oauth=found.oauth)
+    return replace(route, token=found.token, oauth=found.oauth)

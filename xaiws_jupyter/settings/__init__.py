@@ -74,8 +74,8 @@ class Grok(Layered):
         "`none` leaves out `prompt_cache_key` and `x-grok-conv-id`. xAI treats the others alike.",
     )
     store = StoreSetting(
-        "Let xAI store responses for 30 days, so that a request sends only what is new. Only the "
-        "variable or `xaiws.json` can turn this on."
+        "Let xAI store responses for 30 days, so that a request sends only what is new. Only "
+        "`xaiws.json`, or the variable as it was when the kernel started, can turn this on."
     )
     max_stored_context_tokens = Setting[int | None](
         kinds.positive,

@@ -1,10 +1,8 @@
 """Precedence: traitlets, our variable, Pi's variable, our file, Pi's file, the default."""
 
 import functools
-import json
 import os
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from traitlets import TraitType
@@ -12,7 +10,8 @@ from traitlets.config import Configurable
 
 from ..diagnostics import warn_once
 from ..errors import SettingsError
-from . import kinds, places
+from . import kinds
+from .files import File, read_our_file, read_pis_file
 
 T = TypeVar("T")
 TRAITLETS = "traitlets"
@@ -32,7 +31,8 @@ class Layered(Configurable):
         self.defaults: dict[str, object] = {}
         self.preset: set[str] = set()
         """The names in `given` that came from IPython's own files, and not from the notebook."""
-        self.files: tuple[tuple[Path, dict[str, object]], ...] = ()
+        self.files: tuple[File, ...] = ()
+        """Ours and then Pi's, once `reread` has run."""
         super().__init__(**kwargs)
 
     @property
@@ -41,14 +41,16 @@ class Layered(Configurable):
 
     def reread(self) -> None:
         """Pick up edits of the global files. Callers do this once before each turn."""
-        paths = places.global_file(), places.pi_dir() / "pi-xai-ws.json"
-        self.files = tuple((path, _read(path)) for path in paths)
-        keys = [each.file_key for each in self.declared().values()]
-        for key in self.files[0][1].keys() - keys:
-            from difflib import get_close_matches
+        is_strict = {each.file_key: each.strict for each in self.declared().values()}
+        self.files = read_our_file(is_strict), read_pis_file()
 
-            guess = "".join(f" Did you mean {each}?" for each in get_close_matches(key, keys, 1))
-            warn_once(f"{key[:32]!r} in {paths[0]} is not a setting, so it is ignored.{guess}")
+    def require_sound_file(self) -> None:
+        """Replays and reports can do without our file. Nothing that reaches a server can."""
+        if self.files and self.files[0].problem:
+            raise SettingsError(
+                f"{self.files[0].problem}\nThe file may set a spending cap, a mode or a URL, "
+                "so nothing is sent until you correct it or remove it."
+            )
 
     @classmethod
     @functools.cache
@@ -59,18 +61,12 @@ class Layered(Configurable):
         return self.declared()[name].find(self).source
 
 
-def _read(path: Path) -> dict[str, object]:
-    try:
-        content = json.loads(path.read_bytes())
-    except (FileNotFoundError, NotADirectoryError):
-        return {}
-    except (OSError, ValueError, RecursionError) as error:
-        content = error
-    if isinstance(content, dict):
-        return content
-    cause = content if isinstance(content, Exception) else "it is not a JSON object"
-    warn_once(f"{path} is ignored: {cause}.")
-    return {}
+@functools.cache
+def starting_environment() -> dict[str, str]:
+    """The variables that the process was given, before a notebook could change any."""
+    import psutil
+
+    return psutil.Process().environ()
 
 
 class Setting(TraitType[T, object]):
@@ -130,13 +126,13 @@ class Setting(TraitType[T, object]):
         for variable in self.variables:
             if value := os.environ.get(variable):
                 yield value, variable
-        for path, content in settings.files[: 2 if self.pi else 1]:
-            if content.get(self.file_key) is not None:
-                yield content[self.file_key], str(path)
+        for file in settings.files[: 2 if self.pi else 1]:
+            if file.values.get(self.file_key) is not None:
+                yield file.values[self.file_key], str(file.path)
 
 
 class StoreSetting(Setting[bool]):
-    """Server-side storage: off on any doubt, and never turned on by traitlets or by Pi."""
+    """Server-side storage: off on any doubt, and never turned on by a notebook or by Pi."""
 
     def __init__(self, help: str) -> None:
         super().__init__(kinds.switch, False, help)
@@ -146,15 +142,26 @@ class StoreSetting(Setting[bool]):
         self.file_key = "storeResponses"
 
     def find(self, settings: Layered) -> Found[bool]:
-        if os.environ.get(self.variables[0]) == "":
-            return Found(False, self.variables[0])
+        (variable,) = self.variables
+        if os.environ.get(variable) == "":
+            return Found(False, variable)
         for value, source in self._candidates(settings):
-            spelt = str(value).strip().lower()
-            on = spelt in ("1", "true") if source in self.variables else value is True
-            if on and source == TRAITLETS:
-                warn_once("Grok.store cannot turn storage on. Set XAIWS_STORE=1 for that.")
-                continue
-            if not on and spelt not in ("0", "false"):
-                warn_once(f"Grok.store from {source} is not true or false, so storage is off.")
-            return Found(on, source)
+            if not (_is_on(value) if source == variable else value is True):
+                if str(value).strip().lower() not in ("0", "false"):
+                    warn_once(f"Grok.store from {source} is not true or false, so storage is off.")
+                return Found(False, source)
+            at_start = starting_environment().get(variable)
+            if source == TRAITLETS or (source == variable and not _is_on(at_start)):
+                warn_once(
+                    "Neither Grok.store nor a variable set by code can turn storage on. "
+                    f"Set {variable}=1 before Jupyter starts."
+                )
+            elif at_start is None or _is_on(at_start):
+                return Found(True, source)
+            else:  # The user's refusal stands, although a notebook has changed or removed it.
+                return Found(False, variable)
         return Found(False, DEFAULT)
+
+
+def _is_on(value: object) -> bool:
+    return str(value).strip().lower() in ("1", "true")
