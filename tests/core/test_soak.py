@@ -54,7 +54,7 @@ class Model:
 
 async def resources(xai, talks):
     await asyncio.gather(*(talk.session.close() for talk in talks))
-    await until(lambda: not xai._peers)
+    await until(lambda: not xai._service.peers)
     gc.collect()
     sockets = psutil.Process().net_connections("tcp")
     return threading.active_count(), len(sockets), len(asyncio.all_tasks())

@@ -12,6 +12,7 @@ from websockets.protocol import State
 from websockets.server import ServerProtocol
 from websockets.utils import accept_key
 
+from .controls import Controls
 from .script import Fault
 from .storage import SocketMemory
 from .wordings import Json
@@ -30,14 +31,13 @@ class HttpCall(NamedTuple):
 
 
 class Host(Protocol):
-    """What a connection needs from the simulator."""
+    """What a connection needs from the service."""
 
-    pings: int
-    answer_pings: bool
-    _peers: set["Peer"]
+    controls: Controls
+    peers: set["Peer"]
 
-    async def _on_call(self, peer: "Peer", call: HttpCall) -> None: ...
-    async def _on_message(self, peer: "Peer", message: bytes) -> None: ...
+    async def on_call(self, peer: "Peer", call: HttpCall) -> None: ...
+    async def on_message(self, peer: "Peer", message: bytes) -> None: ...
 
 
 class Peer(asyncio.Protocol):
@@ -58,11 +58,11 @@ class Peer(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
         self._writable.set()
-        self._host._peers.add(self)
+        self._host.peers.add(self)
         self._worker = asyncio.create_task(self._work())
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._host._peers.discard(self)
+        self._host.peers.discard(self)
         self._worker.cancel()
 
     def pause_writing(self) -> None:
@@ -96,7 +96,7 @@ class Peer(asyncio.Protocol):
         socket.receive_data(data)
         for frame in cast(list[Frame], socket.events_received()):
             if frame.opcode is Opcode.PING:
-                self._host.pings += 1
+                self._host.controls.pings += 1
             elif frame.opcode in DATA_OPCODES:
                 self._pieces.append(bytes(frame.data))
                 if frame.fin:
@@ -112,10 +112,10 @@ class Peer(asyncio.Protocol):
             while self.is_open:
                 work = await self._inbox.get()
                 if isinstance(work, HttpCall):
-                    await self._host._on_call(self, work)
+                    await self._host.on_call(self, work)
                     self._await_next_call()
                 else:
-                    await self._host._on_message(self, work)
+                    await self._host.on_message(self, work)
         except Exception:
             self.abort()  # The client must not wait for a turn that will never end.
             raise
@@ -219,7 +219,7 @@ class Peer(asyncio.Protocol):
         chunks = socket.data_to_send()
         if self._hung or self._transport.is_closing():
             return
-        if not self._host.answer_pings:
+        if not self._host.controls.answer_pings:
             chunks = [chunk for chunk in chunks if not chunk.startswith(_PONG)]
         self._transport.write(b"".join(chunks))
         if b"" in chunks:  # The protocol's sign that the closing handshake is over.
