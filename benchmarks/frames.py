@@ -15,7 +15,13 @@ from xaiws_jupyter.conversation.values import render
 
 GROUPS = 5  # of ten columns each
 WORDS = [f"word {number}" for number in range(1000)]
-CASES = ("pandas", "pandas, text as objects", "pandas, view of an array", "polars")
+CASES = (
+    "pandas",
+    "pandas, text as objects",
+    "pandas, objects with gaps",
+    "pandas, view of an array",
+    "polars",
+)
 
 
 def column_group(case: str, rows: int, seed: int) -> list[Any]:
@@ -32,6 +38,8 @@ def column_group(case: str, rows: int, seed: int) -> list[Any]:
         text = pl.Series(WORDS).gather(codes)
         return [*plain, pl.Series(gaps, nan_to_null=True), text, text.cast(pl.Categorical)]
     text = pd.Series(WORDS, dtype=object if "objects" in case else "string").take(codes)
+    if "gaps" in case:
+        text = text.where(codes >= 50)
     return [*plain, gaps, text.reset_index(drop=True), pd.Categorical.from_codes(codes, WORDS)]
 
 
@@ -60,7 +68,7 @@ def measure(case: str, rows: int) -> None:
     done.set()
     watcher.join()
     print(
-        f"{case:24} {rows:,} x {frame.shape[1]}: {seconds:.2f} s, {cpu_seconds:.2f} s of CPU, "
+        f"{case:25} {rows:,} x {frame.shape[1]}: {seconds:.2f} s, {cpu_seconds:.2f} s of CPU, "
         f"{(max(readings) - readings[0]) / 1e6:.0f} MB extra"
     )
 

@@ -77,6 +77,22 @@ def test_infinities_and_rounding_error_do_not_spoil_the_statistics(library):
     assert f"min {2**62 + 1}," in line_of(frame, "id")
 
 
+def test_the_layout_in_memory_changes_nothing():
+    values = np.random.default_rng(0).normal(size=(150_000, 3))
+    values[[5, 149_999], 1], values[70_000, 2] = np.nan, np.inf
+    by_rows, by_columns = (pd.DataFrame(values.copy(order), copy=False) for order in "CF")
+    assert render(by_rows) == render(by_columns)
+    assert f"2 null, min {np.nanmin(values[:, 1]):.12g}" in line_of(by_rows, 1)
+    assert "0 null, 1 infinite" in line_of(by_rows, 2)
+
+
+@pytest.mark.parametrize("null", [None, np.nan, pd.NA, pd.NaT])
+def test_a_single_gap_at_the_end_of_a_long_text_column_is_counted(null):
+    frame = pd.DataFrame({"whole": ["a"] * 70_001, "gap": ["a"] * 70_000 + [null]}, dtype=object)
+    assert ", 0 null" in line_of(frame, "whole")
+    assert ", 1 null" in line_of(frame, "gap")
+
+
 def test_describing_a_frame_does_not_copy_it():
     frame = pd.DataFrame({n: np.ones(500_000) for n in range(20)})
     tracemalloc.start()

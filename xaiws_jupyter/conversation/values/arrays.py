@@ -2,18 +2,12 @@
 
 import math
 import sys
-from collections.abc import Iterator
 from typing import Any
 
 from . import limits
 from .objects import describe
 from .rendered import SHORTENED, Rendered, clip, fenced
-from .statistics import (
-    CHUNK_VALUES,
-    digits_of,
-    moments_of,
-    number_text,
-)
+from .statistics import CHUNK_VALUES, Moments, Tally, digits_of, number_text
 
 
 def render_array(array: Any) -> Rendered:
@@ -26,7 +20,7 @@ def render_array(array: Any) -> Rendered:
     if not hasattr(array, "mask"):
         array = numpy.asarray(array)  # A row of a matrix is again a matrix.
     if array.dtype.kind in "biuf":
-        moments = moments_of(_chunks(array))
+        moments = _moments(array)
         masked = array.size - moments.finite - moments.nan - moments.infinite
         facts = [f"{masked} masked"] * bool(masked) + moments.facts(digits_of(array.itemsize))
         lines.append(", ".join(facts))
@@ -40,16 +34,18 @@ def render_array(array: Any) -> Rendered:
     return Rendered((fenced("\n".join(lines)),), note or (SHORTENED if printer.cut else ""))
 
 
-def _chunks(array: Any) -> Iterator[Any]:
-    """The values that are not masked, a few at a time, whatever the layout in memory."""
-    numpy = sys.modules["numpy"]
+def _moments(array: Any) -> Moments:
+    """Reads the values that are not masked, a few at a time, whatever the layout in memory."""
+    numpy, tally = sys.modules["numpy"], Tally()
     flags = ["external_loop", "buffered"]
     mask = getattr(array, "mask", None)
     if mask is None:
-        yield from numpy.nditer(array, flags, buffersize=CHUNK_VALUES)
+        for values in numpy.nditer(array, flags, buffersize=CHUNK_VALUES):
+            tally.add(values)
     else:
         for values, hidden in numpy.nditer([array.data, mask], flags, buffersize=CHUNK_VALUES):
-            yield values[~hidden]
+            tally.add(values[~hidden])
+    return tally.moments()
 
 
 def _edge(shape: tuple[int, ...]) -> int:

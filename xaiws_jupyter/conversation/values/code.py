@@ -10,13 +10,7 @@ from typing import Any
 
 from . import limits
 from .objects import describe
-from .rendered import (
-    SHORTENED,
-    Rendered,
-    clip,
-    fenced,
-    without_addresses,
-)
+from .rendered import SHORTENED, Rendered, clip, fenced, without_addresses
 
 
 def is_code(value: object) -> bool:

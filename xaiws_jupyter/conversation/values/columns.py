@@ -2,19 +2,13 @@
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 from ...errors import InputError
 from . import limits
 from .registry import is_a
-from .statistics import (
-    CHUNK_VALUES,
-    Moments,
-    digits_of,
-    moments_of,
-    spread,
-)
+from .statistics import CHUNK_VALUES, Moments, Tally, digits_of, spread
 
 Kind = Literal["number", "time", "flag", "other"]
 _KINDS: dict[str, Kind] = {
@@ -29,7 +23,8 @@ class PandasColumn:
         self.name, self.series = name, series
         self.kind: Kind = _KINDS.get(series.dtype.kind, "other")
         self.digits = digits_of(getattr(series.dtype, "itemsize", 8))
-        self._nan: int | None = None
+        self._is_numpy = is_a(series.dtype, "numpy", "dtype")
+        self._tally, self._tallied = Tally(), 0
 
     def dtype(self) -> str:
         """Leaves out what pandas 2 and 3 infer differently: time units, and object for text."""
@@ -45,9 +40,17 @@ class PandasColumn:
         return str(dtype)
 
     def nulls(self) -> int:
-        if self._nan is not None:
-            return self._nan
+        if self._is_numpy and self._tallied >= len(self.series):
+            return self._tally.moments().nan  # Saves a pass, which is slow in a row-major frame.
+        if self.series.dtype.name == "object" and self._holds_only_strings():
+            return 0
         return int(sys.modules["numpy"].count_nonzero(self.series.array.isna()))
+
+    def _holds_only_strings(self) -> bool:
+        """Four times as quick as looking for nulls, and it gives up at the first chunk with one."""
+        infer, values = sys.modules["pandas"].api.types.infer_dtype, self.series.to_numpy()
+        starts = range(0, len(values), CHUNK_VALUES)
+        return all(infer(values[at : at + CHUNK_VALUES], skipna=False) == "string" for at in starts)
 
     def take(self, positions: list[int]) -> list[Any]:
         taken = self.series.iloc[positions]
@@ -60,17 +63,15 @@ class PandasColumn:
         return list(numpy.sort(values[numpy.isfinite(values)]).tolist())
 
     def moments(self) -> Moments:
-        moments = moments_of(self._chunks())
-        if is_a(self.series.dtype, "numpy", "dtype"):
-            self._nan = moments.nan  # Saves a pass, which is slow if rows lie together in memory.
-        return moments._replace(nan=0)  # pandas counts NaN as null.
+        self.tally_up_to(len(self.series))
+        return self._tally.moments()._replace(nan=0)  # pandas counts NaN as null.
 
-    def _chunks(self) -> Iterator[Any]:
-        plain = is_a(self.series.dtype, "numpy", "dtype")
-        values = self.series.to_numpy() if plain else self.series.array
-        for start in range(0, len(values), CHUNK_VALUES):
-            chunk = values[start : start + CHUNK_VALUES]
-            yield chunk if plain else chunk.dropna().to_numpy()
+    def tally_up_to(self, row: int) -> None:
+        values = self.series.to_numpy() if self._is_numpy else self.series.array
+        while self._tallied < row:
+            chunk = values[self._tallied : self._tallied + CHUNK_VALUES]
+            self._tally.add(chunk if self._is_numpy else chunk.dropna().to_numpy())
+            self._tallied += CHUNK_VALUES
 
 
 class PolarsColumn:
@@ -117,6 +118,14 @@ class PolarsColumn:
 
 
 Column = PandasColumn | PolarsColumn
+
+
+def tally_side_by_side(columns: Sequence[Column], rows: int) -> None:
+    """Columns may share cache lines, so each stretch of rows is read for all before the next."""
+    numeric = [each for each in columns if isinstance(each, PandasColumn) and each.kind == "number"]
+    for row in range(CHUNK_VALUES, rows, CHUNK_VALUES):
+        for column in numeric:
+            column.tally_up_to(row)
 
 
 class Table(NamedTuple):

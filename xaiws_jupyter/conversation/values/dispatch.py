@@ -11,13 +11,7 @@ from ...errors import InputError
 from . import limits
 from .images import figure_of, is_picture, render_picture
 from .registry import customised, is_a, is_table, renderer_for
-from .rendered import (
-    SHORTENED,
-    Image,
-    Rendered,
-    check_length,
-    well_formed,
-)
+from .rendered import SHORTENED, Image, Rendered, check_length, well_formed
 
 
 def render(value: object) -> Rendered:

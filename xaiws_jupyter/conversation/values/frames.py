@@ -8,7 +8,7 @@ from collections import Counter
 from typing import Any
 
 from . import limits
-from .columns import Column, Table, table_of
+from .columns import Column, Table, table_of, tally_side_by_side
 from .objects import describe, scalar_text
 from .rendered import SHORTENED, Rendered, clip, fenced
 from .statistics import Moments, number_text, quantile, spread
@@ -41,6 +41,7 @@ def _column_lines(table: Table) -> list[str]:
         lines.append(f"Figures marked ~ are estimated from {count} rows. The others are exact.")
     if detailed < table.width:
         lines.append(f"Statistics are given for the first {detailed} columns only.")
+    tally_side_by_side(table.columns[:detailed], table.rows)
     for number, column in enumerate(table.labels + table.columns, -len(table.labels)):
         moments = column.moments() if number < detailed and column.kind == "number" else None
         nulls = column.nulls()

@@ -3,7 +3,7 @@
 import math
 import random
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 # Small enough to stay in the processor's cache, so a column is read from memory once.
@@ -50,34 +50,50 @@ def number_text(number: float, digits: int) -> str:
     return f"{text}.0" if text.lstrip("-").isdigit() else text
 
 
-def moments_of(chunks: Iterable[Any]) -> Moments:
+class Tally:
     """Merges one-dimensional NumPy arrays, so that memory does not grow with the data."""
-    numpy = sys.modules["numpy"]
-    count = nan = infinite = 0
-    mean = squares = 0.0
-    extremes: list[float] = []
-    with numpy.errstate(all="ignore"):
-        for chunk in filter(len, map(numpy.ascontiguousarray, chunks)):
-            low, high = chunk.min(), chunk.max()
-            if not (math.isfinite(low) and math.isfinite(high)):
-                size, missing = len(chunk), int(numpy.count_nonzero(numpy.isnan(chunk)))
-                chunk = chunk[numpy.isfinite(chunk)]
-                nan, infinite = nan + missing, infinite + size - len(chunk) - missing
-                if not len(chunk):
-                    continue
-                low, high = chunk.min(), chunk.max()
-            extremes += map(float if chunk.dtype.kind == "f" else int, (low, high))
-            chunk = chunk.astype("float64", copy=False)
+
+    def __init__(self) -> None:
+        self._count = self._nan = self._infinite = 0
+        self._mean = self._squares = 0.0
+        self._extremes: list[float] = []
+
+    def add(self, chunk: Any) -> None:
+        numpy = sys.modules["numpy"]
+        with numpy.errstate(all="ignore"):
+            chunk = self._finite_part(numpy.ascontiguousarray(chunk)).astype("float64", copy=False)
+            if not len(chunk):
+                return
             centre = float(chunk.mean())
-            offsets, shift = chunk - centre, centre - mean
-            share = len(chunk) / (count + len(chunk))
-            squares += float(numpy.einsum("i,i", offsets, offsets)) + count * share * shift * shift
-            mean += shift * share
-            count += len(chunk)
-    if not count:
-        return Moments(0, nan, infinite)
-    std = math.sqrt(squares / max(count - 1, 1))
-    return Moments(count, nan, infinite, min(extremes), max(extremes), mean, std)
+            offsets, shift = chunk - centre, centre - self._mean
+            squares = float(numpy.einsum("i,i", offsets, offsets))
+        share = len(chunk) / (self._count + len(chunk))
+        self._squares += squares + self._count * share * shift * shift
+        self._mean += shift * share
+        self._count += len(chunk)
+
+    def _finite_part(self, chunk: Any) -> Any:
+        """Notes its extremes, and counts what is left out."""
+        if not len(chunk):
+            return chunk
+        low, high = chunk.min(), chunk.max()
+        if math.isfinite(low) and math.isfinite(high):
+            self._extremes += map(float if chunk.dtype.kind == "f" else int, (low, high))
+            return chunk
+        numpy = sys.modules["numpy"]
+        finite, nan = chunk[numpy.isfinite(chunk)], int(numpy.count_nonzero(numpy.isnan(chunk)))
+        self._nan += nan
+        self._infinite += len(chunk) - len(finite) - nan
+        if len(finite):
+            self._extremes += float(finite.min()), float(finite.max())
+        return finite
+
+    def moments(self) -> Moments:
+        if not self._count:
+            return Moments(0, self._nan, self._infinite)
+        low, high = min(self._extremes), max(self._extremes)
+        std = math.sqrt(self._squares / max(self._count - 1, 1))
+        return Moments(self._count, self._nan, self._infinite, low, high, self._mean, std)
 
 
 def quantile(ordered: Sequence[float], share: float) -> float:
