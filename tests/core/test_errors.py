@@ -1,5 +1,6 @@
 """Each row of xAI's error table, in each wording and envelope."""
 
+import json
 from typing import get_args
 
 import pytest
@@ -117,3 +118,19 @@ async def test_a_gateway_timeout_without_a_status_is_retried(xai, talk):
 
     assert (error.kind, len(xai.requests)) == ("unknown", 2)
     assert "The moon is" in str(error) and "\x1b" not in str(error)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        {"message": "Request validation error: unknown field", "type": "api_error"},
+        {"message": "litellm.BadRequestError: There are no healthy deployments for grok4"},
+        {"message": "No such deployment", "type": "invalid_request_error"},
+    ],
+)
+async def test_a_bad_request_without_a_status_does_not_advise_trying_again(xai, talk, error):
+    xai.will_answer(Fault.frame(json.dumps({"error": error})))
+
+    failure = await talk.fails()
+
+    assert failure.kind == "bad_request" and "Check the model" in str(failure)

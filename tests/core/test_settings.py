@@ -267,9 +267,17 @@ def test_precedence_in_a_kernel(xai, home, ours, open_notebook):
 
     write_json(ours, {"model": "grok-4.5"})
     assert sent()[0][0] == "grok-4.5"
-    assert "Grok.max_age_ms" in notebook.run("%config Grok").stdout
 
     notebook.run("%config Grok.mode = 'replya'")
     count = len(xai.requests)
     assert "auto, replay, live" in notebook.run("%%grok\nHi", fails=True).error
     assert len(xai.requests) == count
+
+
+def test_config_lists_the_settings_without_a_key_that_the_url_holds(xai, notebook):
+    notebook.run(f"%config Grok.url = '{xai.url}?key=hunter2'")
+
+    listing = notebook.run("%config Grok").stdout
+
+    assert "Grok.max_retries (default: 3)\n    Retries after" in listing
+    assert "hunter2" not in listing

@@ -144,14 +144,20 @@ class Broken:
         raise ValueError("no repr today")
 
 
+class Fitted:
+    def summary(self):
+        return "R-squared: 0.7"
+
+
 @pytest.mark.parametrize(
     ("value", "cause"),
     [
         (Broken(), "ValueError: no repr today"),
-        (object(), "no text form"),
+        (object(), "no text form. Send the attributes"),
+        (Fitted(), r"no text form. Send its \.summary\(\)"),
         ((n for n in range(3)), "use it up"),
     ],
-    ids=["broken", "opaque", "generator"],
+    ids=["broken", "opaque", "with a summary", "generator"],
 )
 def test_a_value_that_cannot_be_read_is_refused(value, cause):
     with pytest.raises(InputError, match=cause):

@@ -48,8 +48,12 @@ _WORDING = {
     r"|currently degraded|overloaded|service unavailable|internal (server )?error|server.error",
     Kind.RATE_LIMIT: r"too many requests|rate.limit|resource.exhausted",
 }
-# A gateway's own trouble. These words decide only where no status says more.
-_TRANSIENT = r"timed out|timeout|deadline.exceeded|bad gateway|connection (error|reset|refused)"
+# Frames on a socket often have no status. Only then do these words decide.
+_WORDING_WITHOUT_STATUS = {
+    Kind.OVERLOADED: r"timed out|timeout|deadline.exceeded|bad gateway"
+    r"|connection (error|reset|refused)",
+    Kind.BAD_REQUEST: r"bad.?request|invalid.(request|argument)|validation error",
+}
 _STATUSES = {
     400: Kind.BAD_REQUEST,
     401: Kind.BAD_KEY,
@@ -71,22 +75,21 @@ ADVICE = {
     Kind.NO_KEY: "No key was sent. Run `%grok login` or set XAI_API_KEY.",
     Kind.UNKNOWN_MODEL: "`%grok models` lists the models that you can use.",
     Kind.MODERATION: "Reword the prompt. xAI charges for each refusal, so it is not retried.",
-    Kind.BAD_REQUEST: "Check the flags and settings. `--dry-run` shows what is sent.",
+    Kind.BAD_REQUEST: "Check the model, flags and settings. `--dry-run` shows what is sent.",
     Kind.CONNECTION: "Check the network and try again.",
     Kind.UNREACHABLE: "Check the network, any proxy, and the URL in `%grok status`.",
     Kind.CERTIFICATE: "If your network has its own authority, set XAIWS_CA_BUNDLE to its PEM file.",
-    Kind.UNKNOWN: "Try again, with XAIWS_DEBUG=1 if it persists.",
+    Kind.UNKNOWN: "Check the model and the URL in `%grok status`. If they are right, try again.",
 }
 
 
 def classify(said: str, status: int | None) -> Kind:
     """`said` is the error's message followed by its code and parameter, where it has them."""
     said = said[:4_000].lower()
-    for kind, pattern in _WORDING.items():
+    vague = _WORDING_WITHOUT_STATUS.items() if status is None else ()
+    for kind, pattern in (*_WORDING.items(), *vague):
         if re.search(pattern, said):
             return kind
-    if status is None and re.search(_TRANSIENT, said):
-        return Kind.OVERLOADED
     return _STATUSES.get(status or 0, Kind.UNKNOWN)
 
 

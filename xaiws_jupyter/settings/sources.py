@@ -2,6 +2,7 @@
 
 import functools
 import os
+import textwrap
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -56,6 +57,16 @@ class Layered(Configurable):
     @functools.cache
     def declared(cls) -> dict[str, "Setting[Any]"]:
         return {name: each for name, each in vars(cls).items() if isinstance(each, Setting)}
+
+    @classmethod
+    def class_get_help(cls, inst: object = None) -> str:
+        """What `%config Grok` prints. It leaves out current values, since a URL may hold a key."""
+        entries = [
+            f"{cls.__name__}.{name} (default: {each.fallback!r})\n"
+            + textwrap.fill(each.help, 80, initial_indent="    ", subsequent_indent="    ")
+            for name, each in cls.declared().items()
+        ]
+        return "\n".join(["`%grok status` shows each setting's value and source.\n", *entries])
 
     def source_of(self, name: str) -> str:
         return self.declared()[name].find(self).source

@@ -71,8 +71,11 @@ def _render(value: Any, depth: int) -> Rendered:
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta | numbers.Number):
         return Rendered((objects.scalar_text(value),))
     if objects.is_opaque(value):
+        instead = "the attributes that matter"
+        if callable(getattr(value, "summary", None)):
+            instead = "its .summary(), with --pin if that holds the time of day"
         raise InputError(
-            f"{type(value).__name__} objects have no text form. Send the attributes that matter, "
+            f"{type(value).__name__} objects have no text form. Send {instead}, "
             "or teach it one with xaiws_jupyter.register_renderer."
         )
     text, cut = objects.describe(value, limits.DATA_CHARS)
