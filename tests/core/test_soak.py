@@ -1,4 +1,4 @@
-"""2,000 turns, a third of them with a random fault at a random event."""
+"""Long runs, unstored and stored. A third of the turns meet a random fault at a random event."""
 
 import asyncio
 import gc
@@ -18,7 +18,7 @@ from support.talk import until
 
 pytestmark = pytest.mark.anyio
 PASSING = {"capacity", "degraded", "internal", "rate_limit", "connection_limit"}
-TURNS, TURNS_PER_CONVERSATION = 2_000, 10
+TURNS, STORED_TURNS, TURNS_PER_CONVERSATION = 2_000, 1_000, 10
 
 
 def random_fault(rng):
@@ -50,6 +50,12 @@ class Model:
         if fault:
             return Reply("Wrong words", "Wrong", fault=fault, fault_after=self.rng.randint(-18, -1))
         return Reply(f"Answer é🙂 to {prompt}", f"On {prompt}", chunk=self.rng.randint(2, 9))
+
+
+def check_history(request, history, compacted):
+    prompts = request.user_messages[compacted:]
+    assert prompts == (history[-len(prompts) :] if compacted else history)
+    assert request.assistant_messages == [f"Answer é🙂 to {each}" for each in prompts[:-1]]
 
 
 async def resources(xai, talks):
@@ -85,13 +91,49 @@ async def test_every_turn_gives_its_exact_answer_or_a_clear_error_and_nothing_gr
             continue
         assert (answer.text, answer.thinking) == (f"Answer é🙂 to {prompt}", f"On {prompt}")
         assert talk.view.thinking == answer.thinking
-        seen = xai.requests[-1]
-        prompts = seen.user_messages[model.compacted :]
         history.append(prompt)
-        assert prompts == (history[-len(prompts) :] if model.compacted else history)
-        assert seen.assistant_messages == [f"Answer é🙂 to {each}" for each in prompts[:-1]]
+        check_history(xai.requests[-1], history, model.compacted)
         outcomes["recovered" if fault else "clean"] += 1
 
     after = await resources(xai, talks)
     assert all(now <= then for now, then in zip(after, before, strict=True)), (before, after)
     assert outcomes["recovered"] > 250 and outcomes["failed"] > 250, outcomes
+
+
+def test_a_stored_chain_always_holds_exactly_the_cells_above(xai, open_notebook):
+    """Ten cells are rewritten over and over, while sockets drop and stored responses expire."""
+    rng, outcomes = random.Random(5), Counter()
+    model = xai.responder = Model(rng)
+    notebook = open_notebook(XAIWS_STORE="1", XAIWS_LIVE_VIEW="none")
+    notebook.run("%load_ext xaiws_jupyter")
+
+    for turn in range(STORED_TURNS):
+        if turn % TURNS_PER_CONVERSATION == 0:
+            history, model.compacted = [], False
+            xai.repeat_ids = rng.choice([True, "cycle", False])
+        if rng.random() < 0.15:
+            rng.choice([xai.drop_connections, xai.drop_connections, xai.forget_stored])()
+        fault, survivable = random_fault(rng) if rng.random() < 1 / 3 else (None, True)
+        if fault == Fault.hang():
+            fault = Fault.drop()
+        model.fault, prompt = fault, f"turn {turn}"
+        cell = f"cell-{turn % TURNS_PER_CONVERSATION}"
+
+        result = notebook.kernel.wait(notebook.send(f"%%grok\n{prompt}", id=cell))
+
+        if result.error:
+            assert not survivable and len(result.error.splitlines()) <= 3, result.error
+            outcomes["failed"] += 1
+        elif result.text != f"Answer é🙂 to {prompt}":
+            # Output that xAI could not store is kept, and here it is the wrong words.
+            assert fault.wording in ERRORS["storage"] and "may be missing" in result.markdown
+            notebook.delete(cell)
+        else:
+            history.append(prompt)
+            check_history(xai.requests[-1], history, model.compacted)
+            body = xai.requests[-1].body
+            items = len(body["input"]) if "previous_response_id" in body else 0
+            outcomes[("full", "from the head", "from the checkpoint")[min(items, 2)]] += 1
+
+    assert len(outcomes) == 4 and min(outcomes.values()) > 15, outcomes
+    assert xai.open_connections <= 1
