@@ -25,6 +25,10 @@ def events_of(reply):
     return json.loads(json.dumps(stream.events))
 
 
+def parser_for(emit):
+    return ResponseParser(emit, novelty_threshold=0.85, secret="")
+
+
 def deltas(events, kind):
     return "".join(event["delta"] for event in events if event["type"] == f"response.{kind}.delta")
 
@@ -169,7 +173,7 @@ def done(index, **fields):
     ],
 )
 def test_an_endless_response_is_stopped(make_events, bound):
-    parser = ResponseParser(lambda event: None)
+    parser = parser_for(lambda event: None)
 
     with pytest.raises(LimitError, match=bound):
         for event in make_events():
@@ -198,7 +202,7 @@ def test_a_mangled_stream_gives_a_consistent_reply_or_one_of_our_errors():
         at = rng.randrange(len(frames) - 1)
         cut = frames[at][: rng.randrange(len(frames[at]))]
         frames[at : at + 1] = rng.choice([[], [cut], *[[frames[at], rng.choice(frames)]] * 8])
-        parser = ResponseParser(view := View())
+        parser = parser_for(view := View())
         try:
             reply = parser.reply if any(map(parser.feed, frames)) else parser.keep_partial()
         except XaiwsError as error:

@@ -21,7 +21,7 @@ CLOSED = "The conversation was closed during the request. Ask again to reconnect
 
 
 class Channel:
-    def __init__(self, settings: Grok, on_change: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, settings: Grok, on_change: Callable[[], None]) -> None:
         self._settings, self._on_change = settings, on_change
         self._target: Target | None = None
         self._socket: Socket | None = None
@@ -70,12 +70,9 @@ class Channel:
         self._on_change()
         return True
 
-    def encode(self, body: dict[str, Any]) -> bytes:
-        envelope = {"stream": True} if self._http else {"type": "response.create"}
-        return msgspec.json.encode(envelope | body)
-
     async def request(self, body: dict[str, Any], sink: Sink) -> None:
-        limits, payload = Limits.of(self._settings), self.encode(body)
+        envelope = {"stream": True} if self._http else {"type": "response.create"}
+        limits, payload = Limits.of(self._settings), msgspec.json.encode(envelope | body)
         debug(self._settings.debug, "sent", bytes=len(payload))
         try:
             if self._http:

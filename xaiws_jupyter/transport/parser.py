@@ -56,11 +56,12 @@ class _Block:
 
 
 class ResponseParser:
-    def __init__(self, emit: Emit, *, novelty_threshold: float = 0.85, secret: str = "") -> None:
+    def __init__(self, emit: Emit, *, novelty_threshold: float, secret: str) -> None:
         self._emit, self._threshold, self._secret = emit, novelty_threshold, secret
         self._blocks: dict[tuple[int, bool], _Block] = {}
         self._done: dict[int, dict[str, Any]] = {}
         self._shown: tuple[list[str], list[str]] = [], []
+        """The text and the thinking that were emitted, indexed by whether it is thinking."""
         self._running: dict[str, ToolCall] = {}
         self._chars = self._done_bytes = 0
         self._serial = next(_serials)
@@ -153,12 +154,14 @@ class ResponseParser:
             self._done[index] = content
         if call := item.server_call:
             id = f"{self._serial}.{index}"
-            self._running[id] = call
             if done:
-                del self._running[id]
+                self._running.pop(id, None)
+            else:
+                self._running[id] = call
             failed = item.status == "failed"
-            status: Any = "failed" if failed else "done" if done else "running"
-            self._emit(ToolActivity(id, call, status))
+            self._emit(
+                ToolActivity(id, call, "failed" if failed else "done" if done else "running")
+            )
 
     def _on_ending(self, kind: str, raw: Raw) -> bool:
         if kind == "response.done" and not (self.response.id or self.saw_output):
