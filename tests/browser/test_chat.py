@@ -9,9 +9,9 @@ from playwright.sync_api import expect
 
 from xaiws_jupyter.testing import Fault, Reply
 
+from .story import held_story
 from support.lab_page import LOAD
 
-STORY = "Once upon a time there was a long story, which ends like this: THE END"
 PASTE = """(field, bytes) => {
     const clipboardData = new DataTransfer();
     clipboardData.items.add(new File([new Uint8Array(bytes)], "pasted.png", { type: "image/png" }));
@@ -149,7 +149,7 @@ def test_an_answer_shows_its_thinking_tools_code_sources_and_cost(lab, xai):
 
 def test_stop_regenerate_edit_and_clear_change_what_the_model_sees(xai, chat, gate):
     chat.ask("One")
-    xai.will_answer(Reply(STORY, gate=gate, gate_after=12))
+    xai.will_answer(held_story(gate))
     chat.send("Stopped")
     expect(chat.turns.last).to_contain_text("Once upon")
     chat.button("Stop").click()

@@ -1,26 +1,35 @@
 """A `%%grok` cell while it runs, and what it leaves."""
 
 import random
+import threading
 
+import pytest
 from playwright.sync_api import expect
 
 from xaiws_jupyter.testing import Fault, Reply
 
+from .story import STORY, held_story
 from support.lab_page import LOAD
 
-STORY = "Once upon a time there was a long story, which ends like this: THE END"
-# So many events leave the story begun, and far from its end.
-MIDWAY = 12
+WIDGET_COMMS = """panel.sessionContext.session.kernel
+    .requestCommInfo({ target_name: "jupyter.widget" }).then((reply) => reply.content.comms)"""
+
+
+def start_after_the_probe(lab):
+    lab.open(LOAD, "%%grok\nTell me").run(0)
+    lab.until(lambda: not lab.js(WIDGET_COMMS))
+    lab.select(1)
+    lab.start("notebook:run-cell")
 
 
 def test_thinking_tools_and_text_stream_and_leave_one_static_answer(lab, xai, gate):
-    thinking = type(gate)()
+    thinking = threading.Event()
     xai.will_answer(
         Fault.error("capacity"),
         Reply(
             thinking="I should look it up. " * 3, calls=[("look", {})], gate=thinking, gate_after=9
         ),
-        Reply(f"**Bold** start. {STORY}", gate=gate, gate_after=MIDWAY),
+        held_story(gate, "**Bold** start. "),
     )
     lab.open(f"{LOAD}\ndef look():\n    'Look.'\n    return 3", "%%grok --tool look\nTell me")
     lab.start("notebook:run-all-cells")
@@ -46,7 +55,7 @@ def test_thinking_tools_and_text_stream_and_leave_one_static_answer(lab, xai, ga
 
 
 def test_stop_keeps_the_partial_answer_and_halts_run_all(lab, xai, gate):
-    xai.will_answer(Reply(STORY, gate=gate, gate_after=MIDWAY), "A new answer")
+    xai.will_answer(held_story(gate), "A new answer")
     lab.open(LOAD, "%%grok\nTell me", "print('went on')")
     lab.start("notebook:run-all-cells")
     expect(lab.output(1)).to_contain_text("Once upon")
@@ -64,7 +73,7 @@ def test_stop_keeps_the_partial_answer_and_halts_run_all(lab, xai, gate):
 
 
 def test_markdown_streams_where_widgets_are_not_wanted(lab, xai, gate):
-    xai.will_answer(Reply(STORY, gate=gate, gate_after=MIDWAY))
+    xai.will_answer(held_story(gate))
     lab.open(f"{LOAD}\n%config Grok.live_view = 'markdown'", "%%grok\nTell me")
     lab.start("notebook:run-all-cells")
 
@@ -74,6 +83,46 @@ def test_markdown_streams_where_widgets_are_not_wanted(lab, xai, gate):
 
     expect(lab.output(1)).to_contain_text("xaiws-simulator")
     assert lab.output(1).text_content().count("Once upon") == 1
+
+
+@pytest.mark.parametrize(
+    "lacking",
+    [("anywidget",), ("anywidget", "@jupyter-widgets/jupyterlab-manager")],
+    ids=["anywidget", "ipywidgets"],
+)
+def test_markdown_streams_in_a_page_that_lacks(open_page, xai, gate, lacking):
+    lab = open_page(extension=False, lacking=lacking)
+    xai.will_answer(held_story(gate))
+    start_after_the_probe(lab)
+
+    expect(lab.output(1).locator(".jp-RenderedMarkdown")).to_contain_text("Once")
+    gate.set()
+
+    expect(lab.output(1)).to_contain_text("xaiws-simulator")
+    assert lab.outputs(1)[0]["data"] == {"text/plain": ""}
+
+
+def test_the_widget_needs_no_extension_and_leaves_no_comm_open(open_page, xai, gate):
+    lab = open_page(extension=False)
+    xai.will_answer(held_story(gate))
+    start_after_the_probe(lab)
+
+    expect(lab.cell(1).locator(".xaiws-live")).to_contain_text("Once upon")
+    gate.set()
+
+    assert lab.js(WIDGET_COMMS) == {}
+
+
+def test_answers_that_end_before_their_widget_has_loaded_raise_no_error(lab, xai):
+    xai.responder = lambda request: "Yes"
+    lab.open(LOAD, *(f"%%grok\nQuestion {n}" for n in range(10)))
+
+    lab.run_all()
+
+    # anywidget gives each widget two seconds to load. This timer is behind all of theirs.
+    lab.js("new Promise((resume) => setTimeout(resume, 2100))")
+    assert len(xai.requests) == 10
+    assert [error for error in lab.errors if "anywidget" in error] == []
 
 
 def test_20000_one_character_deltas_arrive_whole_within_the_default_rate_limit(lab, xai, gate):

@@ -7,10 +7,10 @@ from playwright.sync_api import expect
 
 from xaiws_jupyter.testing import Reply
 
+from .story import STORY, held_story
 from support.lab_page import LOAD
 from support.notebook import nbval
 
-STORY = "Once upon a time there was a long story, which ends like this: THE END"
 IN_A_LAYOUT = "import ipywidgets, xaiws_jupyter\nipywidgets.VBox([xaiws_jupyter.Chat('side')])"
 
 
@@ -50,7 +50,7 @@ def test_a_chat_survives_a_reload_and_is_saved_as_a_transcript(
     open_page, xai, gate, tmp_path, source, extension
 ):
     lab = open_page(extension=extension)
-    xai.will_answer("The **first** answer", Reply(STORY, gate=gate, gate_after=12))
+    xai.will_answer("The **first** answer", held_story(gate))
     lab.open(LOAD, source)
     lab.run_all()
     chat = lab.chat
@@ -104,7 +104,7 @@ def test_a_chat_shown_in_another_cell_can_be_moved_made_again_and_removed(lab, x
 
 
 def test_a_restart_keeps_the_chats_turns_and_the_unanswered_question(lab, xai, gate):
-    xai.will_answer("Kept", Reply(STORY, gate=gate, gate_after=12), "Answered")
+    xai.will_answer("Kept", held_story(gate), "Answered")
     lab.open(LOAD, "%grok chat")
     lab.run_all()
     lab.chat.ask("One")
@@ -124,7 +124,7 @@ def test_a_restart_keeps_the_chats_turns_and_the_unanswered_question(lab, xai, g
 
 def test_notebook_7_streams_marks_and_chats(open_page, xai, gate):
     lab = open_page(notebook7=True)
-    xai.will_answer(Reply(STORY, gate=gate, gate_after=12), "In the chat")
+    xai.will_answer(held_story(gate), "In the chat")
     lab.open(LOAD, "%%grok\nTell me", "%grok chat")
     lab.start("notebook:run-all-cells")
 

@@ -16,8 +16,9 @@ LOAD = "%load_ext xaiws_jupyter"
 class LabPage:
     """One page opens many notebooks in turn, since loading the application is the slow part."""
 
-    def __init__(self, browser, server, *, extension=True, notebook7=False):
-        self.server, self.extension, self.notebook7 = server, extension, notebook7
+    def __init__(self, browser, server, *, extension=True, lacking=(), notebook7=False):
+        self.server, self.notebook7 = server, notebook7
+        self._disabled = lacking if extension else ("xaiws-jupyter", *lacking)
         self.context = browser.new_context(
             viewport={"width": 1200, "height": 1000},
             permissions=["clipboard-read", "clipboard-write"],
@@ -129,7 +130,7 @@ class LabPage:
         return ChatPanel(self.page.locator(".xaiws-chat"))
 
     def _load(self, route):
-        self.server.enable_extension(self.extension)
+        self.server.disable_extensions(self._disabled)
         self.page.goto(f"{self.server.url}/{route}?token={TOKEN}")
         self.page.wait_for_function("window.jupyterapp")
         self.js("app.restored.then(() => {})")

@@ -9,6 +9,8 @@ import sys
 import time
 from pathlib import Path
 
+from ipykernel.kernelspec import get_kernel_dict
+
 PREBUILT = Path(__file__).parents[2] / "labextension" / "prebuilt"
 BROWSERS = "chromium", "chromium-browser", "google-chrome"
 TOKEN = "for-tests"
@@ -96,13 +98,11 @@ class LabServer:
 
     def set_kernel_env(self, env):
         """For the kernels that start from now on."""
-        startup = self.home / "ipython" / "profile_default" / "startup" / "env.py"
-        startup.parent.mkdir(parents=True, exist_ok=True)
-        startup.write_text(f"__import__('os').environ.update({env!r})")
+        self._write("path/kernels/python3/kernel.json", get_kernel_dict() | {"env": env})
 
-    def enable_extension(self, enabled):
-        """For the pages that load from now on."""
-        disabled = {"disabledExtensions": {"xaiws-jupyter": not enabled}}
+    def disable_extensions(self, names):
+        """These and no others, for the pages that load from now on."""
+        disabled = {"disabledExtensions": dict.fromkeys(names, True)}
         self._write("config/labconfig/page_config.json", disabled)
 
     def _write(self, name, value):

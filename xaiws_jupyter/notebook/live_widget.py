@@ -1,4 +1,8 @@
-"""The widget that shows an answer, or a batch's progress, while its cell runs."""
+"""The widget that shows a running call, and the probe that tells whether the page can load it.
+
+They are widgets in the browser and bare comms in the kernel, since importing ipywidgets and
+anywidget would delay the first text by about a tenth of a second.
+"""
 
 from functools import cache
 from pathlib import Path
@@ -6,36 +10,56 @@ from typing import Any
 
 from comm import create_comm
 
+from .request import Request
+
+State = dict[str, Any]
+
+
+def _model(module: str, name: str, version: str, **traits: Any) -> State:
+    return {"_model_module": module, "_model_name": name, "_model_module_version": version} | traits
+
+
+def _anywidget(script: str) -> State:
+    view = {"_view_module": "anywidget", "_view_name": "AnyView", "_view_module_version": "*"}
+    return _model("anywidget", "AnyModel", "*", _anywidget_id="xaiws_jupyter", _esm=script, **view)
+
 
 @cache
-def _state() -> dict[str, Any]:
-    module = Path(__file__).with_name("static") / "live.js"
-    return {
-        "_model_module": "anywidget",
-        "_model_name": "AnyModel",
-        "_model_module_version": "*",
-        "_view_module": "anywidget",
-        "_view_name": "AnyView",
-        "_view_module_version": "*",
-        "_anywidget_id": "xaiws_jupyter.LiveWidget",
-        "_esm": module.read_text(encoding="utf-8"),
-    }
+def _live_script() -> str:
+    return (Path(__file__).with_name("static") / "live.js").read_text(encoding="utf-8")
 
 
-class LiveWidget:
-    """An anywidget in the browser, and a bare comm in the kernel.
-
-    It has no state to keep in step, so it speaks the widget protocol itself: importing
-    ipywidgets and anywidget would delay the first text by about a tenth of a second.
-    """
-
-    def __init__(self) -> None:
+class _Widget:
+    def __init__(self, state: State) -> None:
+        self._state = state
         self._comm = create_comm(
             target_name="jupyter.widget",
-            data={"state": _state(), "buffer_paths": []},
+            data={"state": state, "buffer_paths": []},
             metadata={"version": "2.1.0"},
         )
-        self._comm.on_msg(self._send_state)
+        self._comm.on_msg(lambda message: self._receive(message["content"]["data"]))
+
+    def trait(self, name: str) -> list[str]:
+        """One end of a link."""
+        return [f"IPY_MODEL_{self._comm.comm_id}", name]
+
+    def close(self) -> None:
+        # anywidget logs an error if it is closed while its script loads. An update waits for the
+        # script, and holds back the messages behind it.
+        self._update({})
+        self._comm.close()
+
+    def _receive(self, data: dict[str, Any]) -> None:
+        if data.get("method") == "request_state":  # The page was reloaded.
+            self._update(self._state)
+
+    def _update(self, state: State) -> None:
+        self._comm.send({"method": "update", "state": state, "buffer_paths": []})
+
+
+class LiveWidget(_Widget):
+    def __init__(self) -> None:
+        super().__init__(_anywidget(_live_script()))
 
     @property
     def bundle(self) -> dict[str, Any]:
@@ -47,9 +71,44 @@ class LiveWidget:
         """Show a change of a `Transcript`, or a batch's progress."""
         self._comm.send({"method": "custom", "content": change})
 
-    def close(self) -> None:
-        self._comm.close()
 
-    def _send_state(self, message: dict[str, Any]) -> None:
-        """The view's only message is a reloaded page's request for the state."""
-        self._comm.send({"method": "update", "state": _state(), "buffer_paths": []})
+class _Probe(_Widget):
+    """Displays nothing. A page that never replies is taken to have anywidget.
+
+    A page without ipywidgets closes the comm. One with ipywidgets alone puts an error widget in
+    a sample anywidget's place, and a link copies the name of that widget's view to this one.
+    """
+
+    failed = False
+
+    def __init__(self) -> None:
+        super().__init__(_model("@jupyter-widgets/base", "WidgetModel", "2.0.0"))
+        self._comm.on_close(lambda message: setattr(self, "failed", True))
+        sample = _Widget(_anywidget("export default {}"))
+        ends = {"source": sample.trait("_view_name"), "target": self.trait("found")}
+        link = _Widget(_model("@jupyter-widgets/controls", "DirectionalLinkModel", "2.0.0", **ends))
+        self._parts = link, sample, self
+
+    def _receive(self, data: dict[str, Any]) -> None:
+        super()._receive(data)
+        if found := data.get("state", {}).get("found"):
+            self.failed = found != "AnyView"
+            for part in self._parts:
+                part.close()
+
+
+_probe: _Probe | None = None
+
+
+def probe_page(request: Request) -> None:
+    """Ask once whether the page has anywidget, which the lab extension always brings along.
+
+    The kernel hears the reply only when no cell is running or queued.
+    """
+    global _probe
+    if _probe is None and request.interactive and not request.lab:
+        _probe = _Probe()
+
+
+def lacks_anywidget(request: Request) -> bool:
+    return _probe is not None and _probe.failed and not request.lab

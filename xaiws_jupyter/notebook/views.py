@@ -1,6 +1,7 @@
 """The ways to show a call while it runs. None of them leaves anything in a saved notebook."""
 
-from .live_widget import LiveWidget
+from .live_widget import LiveWidget, lacks_anywidget, probe_page
+from .request import Request
 from .slot import BLANK, Slot
 from .transcript import Change, Transcript
 from .workspace import CellRun, Workspace
@@ -20,14 +21,15 @@ class View:
 
 
 class WidgetView(View):
-    def __init__(self, slot: Slot) -> None:
-        self._slot = slot
+    def __init__(self, slot: Slot, request: Request) -> None:
+        self._slot, self._request = slot, request
         self._widget: LiveWidget | None = None
 
     def open(self) -> None:
         if self._widget is None:
             self._widget = LiveWidget()
             self._slot.show(self._widget.bundle)
+            probe_page(self._request)
 
     def push(self, change: Change) -> None:
         if self._widget:
@@ -47,8 +49,8 @@ def live_view(workspace: Workspace, run: CellRun) -> View:
     kind = workspace.settings.live_view if run.request.interactive else "none"
     if kind == "none":
         return View()
-    if kind == "widget":
-        return WidgetView(run.slot)
+    if kind == "widget" and not lacks_anywidget(run.request):
+        return WidgetView(run.slot, run.request)
     from .text_views import MarkdownView
 
     return MarkdownView(run.slot)
