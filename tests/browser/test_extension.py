@@ -175,7 +175,7 @@ def test_the_status_bar_shows_model_connection_storage_and_cost(lab, xai):
     lab.open(LOAD, "%%grok\nA", "%config Grok.model = 'grok-4.3'\n%config Grok.store = False")
     status = lab.page.locator(".xaiws-status")
     lab.run(0)
-    expect(status).to_have_text("grok-4.7 · not connected · stored by xAI · $0.00")
+    expect(status).to_have_text("grok-4.7 · not connected · stored by xAI")
     lab.run(1)
     expect(status).to_have_text("grok-4.7 · connected · stored by xAI · $0.0250")
 

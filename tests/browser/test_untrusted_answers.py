@@ -97,3 +97,25 @@ def test_the_chat_and_its_transcript_do_the_same(lab, xai):
     transcript = lab.output(1).locator(".xaiws-chat-transcript")
     expect(transcript).to_contain_text(prompt)
     check(lab, transcript)
+
+
+def test_a_formula_cannot_redefine_the_pages_other_formulas(lab, xai):
+    defining = r"$\Newextarrow{\cos}{5,5}{0x21A0}$ $\definecolor{red}{RGB}{0,0,255}$"
+    xai.will_answer(defining + "\n\n" + r"$\color{red}{\cos x}$")
+    lab.open(LOAD, "%grok chat").run_all()
+
+    paragraphs = lab.chat.ask("Go").locator("p")
+
+    expect(paragraphs.last.locator("mjx-container")).to_contain_text("cos")
+    expect(paragraphs.first).to_have_text(defining)
+
+
+def test_a_fence_with_an_enormous_first_line_is_drawn_to_its_end(lab, xai):
+    language = "x".join(map(str, range(1_000)))
+    xai.will_answer(Reply(f"```{language}\ncode\n```\n\nAfter", chunk=5_000))
+    lab.open(LOAD, "%grok chat").run_all()
+
+    turn = lab.chat.ask("Go")
+
+    expect(turn.locator("p")).to_have_text("After")
+    expect(turn.locator("pre")).to_have_text(["code"])

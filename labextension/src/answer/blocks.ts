@@ -33,13 +33,13 @@ export function readBlock(text: string): Block {
   let afterBlank = false;
   let inMaths = false;
   for (const { 0: line, index } of text.matchAll(/[^\n]*\n|[^\n]+/g)) {
-    const long = index > BLOCK_CHARS;
     if (fence) {
       const [opening, margin, marks] = fence;
       const closing = CLOSING.exec(line);
       if (closing?.[2].startsWith(marks) && closing[1].length < margin.length + 4) {
         fence = null;
-      } else if (long && line.endsWith("\n")) {
+      } else if (index > BLOCK_CHARS + opening.length && line.endsWith("\n")) {
+        // The rest repeats the opening, and must still be shorter than `text`.
         return { prose, code, rest: `${opening}\n${text.slice(index)}`, cut: true };
       } else {
         code[code.length - 1].text += line.replace(RegExp(`^[ \\t>]{0,${margin.length}}`), "");
@@ -48,7 +48,7 @@ export function readBlock(text: string): Block {
     }
     const atMargin = /^\S/.test(line);
     if (atMargin && afterBlank && !inMaths) return { prose, code, rest: text.slice(index) };
-    if (long && ((atMargin && !inMaths) || index > 2 * BLOCK_CHARS)) {
+    if (index > (atMargin && !inMaths ? 1 : 2) * BLOCK_CHARS) {
       const head = (line[0] === "|" && TABLE_HEAD.exec(prose.slice(0, BLOCK_CHARS / 2))?.[0]) || "";
       return { prose, code, rest: head + text.slice(index) };
     }

@@ -1,6 +1,6 @@
 import { button, h } from "../dom";
 import { messageField } from "./field";
-import { Kept } from "./notebook";
+import { Kept } from "./kept";
 import type { Store } from "./store";
 
 const IMAGE_TYPES = ["image/png", "image/jpeg"];

@@ -1,7 +1,8 @@
 import { button, h } from "../dom";
 import { count, dollars } from "../format";
+import { copy } from "./clipboard";
 import { Composer } from "./composer";
-import { copy, Inserter } from "./notebook";
+import { Inserter } from "./inserter";
 import type { Store, Turn } from "./store";
 import { type Actions, TurnView } from "./turn";
 

@@ -1,172 +1,43 @@
 import type { JupyterFrontEnd } from "@jupyterlab/application";
 import type { ISessionContextDialogs } from "@jupyterlab/apputils";
-import type { Cell } from "@jupyterlab/cells";
-import { type INotebookTracker, NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
+import type { INotebookTracker } from "@jupyterlab/notebook";
 import type { LabIcon } from "@jupyterlab/ui-components";
+import { Actions } from "./actions";
 import { chatIcon, fixIcon, grokIcon, regenerateIcon, staleIcon } from "./icons";
-import { GrokNotebook } from "./notebook";
-import { outputsOf } from "./outline";
 
 export const RERUN_STALE = "xaiws:rerun-stale";
-
-const LOADS_US = /^[ \t]*%(re)?load_ext +xaiws_jupyter\b/m;
-const OPENS_CHAT = /^[ \t]*%grok +chat\b/m;
-
-/** The things that the commands do to one notebook. */
-class Editor {
-  readonly notebook: GrokNotebook;
-
-  constructor(
-    private panel: NotebookPanel,
-    private dialogs?: ISessionContextDialogs,
-  ) {
-    this.notebook = GrokNotebook.of(panel);
-  }
-
-  get onPrompt(): boolean {
-    return !!this.#active && this.notebook.outline.source(this.#active.model).kind === "grok";
-  }
-
-  get onFailure(): boolean {
-    if (!this.#active || this.onPrompt) return false;
-    return outputsOf(this.#active.model).some(({ type }) => type === "error");
-  }
-
-  async newCell(): Promise<void> {
-    const cell = this.#add("%%grok\n");
-    this.#load(cell);
-    await this.#reveal(cell);
-    this.panel.content.mode = "edit";
-    cell.editor?.setCursorPosition({ line: 1, column: 0 });
-  }
-
-  async regenerate(): Promise<void> {
-    const cell = this.#active;
-    if (!cell || !this.onPrompt) return;
-    const { fresh } = this.notebook.link;
-    this.#load(cell);
-    const { id } = cell.model;
-    fresh.add(id);
-    await this.#run(cell).finally(() => fresh.delete(id));
-  }
-
-  async fix(): Promise<void> {
-    const next = this.panel.content.widgets[this.panel.content.activeCellIndex + 1];
-    const cell = next?.model.sharedModel.source === "%grok fix" ? next : this.#add("%grok fix");
-    this.#load(cell);
-    await this.#reveal(cell);
-    await this.#run(cell);
-  }
-
-  async openChat(): Promise<void> {
-    const cell = this.#find(OPENS_CHAT) ?? this.#add("%grok chat");
-    await this.#reveal(cell);
-    const field = () => cell.node.querySelector<HTMLElement>(".xaiws-composer textarea");
-    if (!field() || cell.node.querySelector(".xaiws-primary:disabled")) {
-      this.#load(cell);
-      if (!(await this.#run(cell))) return;
-    }
-    // The widget draws itself some time after its cell has finished.
-    for (let tries = 0; tries < 40 && !field(); tries++) {
-      await new Promise((resume) => setTimeout(resume, 50));
-    }
-    if (this.#active === cell) field()?.focus();
-  }
-
-  async rerunStale(): Promise<void> {
-    this.notebook.review();
-    const cells = this.panel.content.widgets.filter(({ model }) =>
-      this.notebook.stale.has(model.id),
-    );
-    if (!cells.length) return;
-    this.#load(cells[0]);
-    await this.#run(...cells);
-  }
-
-  get #active(): Cell | null {
-    return this.panel.content.activeCell;
-  }
-
-  #find(pattern: RegExp): Cell | undefined {
-    return this.panel.content.widgets.find(
-      ({ model }) => model.type === "code" && pattern.test(model.sharedModel.source),
-    );
-  }
-
-  #insert(at: number, source: string): Cell {
-    const cell = { cell_type: "code", source, metadata: { trusted: true } };
-    this.panel.context.model.sharedModel.insertCell(at, cell);
-    return this.panel.content.widgets[at];
-  }
-
-  /** Put `source` in the active cell if that is empty, else in a new cell below it. */
-  #add(source: string): Cell {
-    const cell = this.#active;
-    if (cell?.model.type !== "code" || cell.model.sharedModel.source) {
-      return this.#insert(this.panel.content.activeCellIndex + 1, source);
-    }
-    cell.model.sharedModel.setSource(source);
-    return cell;
-  }
-
-  /** Have the kernel load the magics before `cell` runs, unless it is known to have them. */
-  #load(cell: Cell): void {
-    if (this.notebook.link.status) return;
-    const at = this.panel.content.widgets.indexOf(cell);
-    if (!this.#find(LOADS_US)) {
-      void this.#run(this.#insert(at, "%load_ext xaiws_jupyter"));
-      return;
-    }
-    // The cell that loads them may do much else, so it is not run unasked.
-    const code = "%load_ext xaiws_jupyter";
-    this.panel.sessionContext.session?.kernel?.requestExecute({ code, silent: true });
-  }
-
-  async #reveal(cell: Cell): Promise<void> {
-    const { content } = this.panel;
-    content.deselectAll();
-    content.activeCellIndex = content.widgets.indexOf(cell);
-    await content.scrollToCell(cell).catch(() => undefined);
-    await cell.ready;
-  }
-
-  #run(...cells: Cell[]): Promise<boolean> {
-    const { content, sessionContext } = this.panel;
-    return NotebookActions.runCells(content, cells, sessionContext, this.dialogs);
-  }
-}
 
 interface Command {
   label: string;
   icon: LabIcon;
-  run(editor: Editor): Promise<void>;
-  applies?(editor: Editor): boolean;
+  run(actions: Actions): Promise<void>;
+  applies?(actions: Actions): boolean;
 }
 
 export const COMMANDS: Record<string, Command> = {
-  "xaiws:new-cell": { label: "New Grok Cell", icon: grokIcon, run: (editor) => editor.newCell() },
+  "xaiws:new-cell": { label: "New Grok Cell", icon: grokIcon, run: (actions) => actions.newCell() },
   "xaiws:open-chat": {
     label: "Open Grok Chat",
     icon: chatIcon,
-    run: (editor) => editor.openChat(),
+    run: (actions) => actions.openChat(),
   },
   "xaiws:regenerate": {
     label: "Regenerate Grok's Answer",
     icon: regenerateIcon,
-    run: (editor) => editor.regenerate(),
-    applies: (editor) => editor.onPrompt,
+    run: (actions) => actions.regenerate(),
+    applies: (actions) => actions.onPrompt,
   },
   "xaiws:fix": {
     label: "Fix with Grok",
     icon: fixIcon,
-    run: (editor) => editor.fix(),
-    applies: (editor) => editor.onFailure,
+    run: (actions) => actions.fix(),
+    applies: (actions) => actions.onFailure,
   },
   [RERUN_STALE]: {
     label: "Re-run Stale Grok Cells",
     icon: staleIcon,
-    run: (editor) => editor.rerunStale(),
-    applies: (editor) => editor.notebook.stale.size > 0,
+    run: (actions) => actions.rerunStale(),
+    applies: (actions) => actions.notebook.stale.size > 0,
   },
 };
 
@@ -176,9 +47,9 @@ export function addCommands(
   tracker: INotebookTracker,
   dialogs?: ISessionContextDialogs,
 ): () => void {
-  const current = () => tracker.currentWidget && new Editor(tracker.currentWidget, dialogs);
+  const current = () => tracker.currentWidget && new Actions(tracker.currentWidget, dialogs);
   const refreshers = Object.entries(COMMANDS).map(([id, { label, icon, run, applies }]) => {
-    const isEnabled = (editor = current()) => !!editor && (applies?.(editor) ?? true);
+    const isEnabled = (actions = current()) => !!actions && (applies?.(actions) ?? true);
     const hasButton = () => isEnabled() && !!current()?.notebook.inUse;
     commands.addCommand(id, {
       label,
@@ -187,8 +58,8 @@ export function addCommands(
       isEnabled: () => isEnabled(),
       isVisible: ({ toolbar }) => !toolbar || hasButton(),
       execute: () => {
-        const editor = current();
-        return editor && isEnabled(editor) ? run(editor) : undefined;
+        const actions = current();
+        return actions && isEnabled(actions) ? run(actions) : undefined;
       },
     });
     let hadButton = false;

@@ -19,7 +19,7 @@ export function isGrok(source: string): boolean {
 }
 
 /** `--fresh` is left out: removing it after a run does not change the question. */
-export function stampOf(source: string): number {
+function stampOf(source: string): number {
   const text = source
     .replaceAll("\r\n", "\n")
     .replace(GROK_LINE, (line) => line.replace(/(?<![ \t])[ \t]+--fresh(?!\S)/g, ""));

@@ -16,19 +16,19 @@ export class StatusItem extends Widget {
     this.node.append(grokIcon.element({ tag: "span", width: "14px" }), this.#text);
   }
 
+  /** An amount of zero is left out, since a server may have given no cost at all. */
   describe({ link: { status }, costUsd }: GrokNotebook): void {
-    const parts = ["Grok"];
-    const details = [`The answers in this notebook cost ${dollars(costUsd)}.`];
+    const parts = [status?.model ?? "Grok"];
+    const details = costUsd ? [`The answers in this notebook cost ${dollars(costUsd)}.`] : [];
     if (status) {
-      const { model, connection, storing, mode, spent_usd } = status;
-      parts.splice(0, 1, model, CONNECTIONS[connection], storing ? "stored by xAI" : "not stored");
+      const { connection, storing, mode, spent_usd } = status;
+      parts.push(CONNECTIONS[connection], storing ? "stored by xAI" : "not stored");
       if (mode !== "auto") parts.push(`${mode} mode`);
-      details.push(
-        `This kernel has spent ${dollars(spent_usd)}.`,
-        `xAI is ${storing ? "" : "not "}asked to store this conversation.`,
-      );
+      if (spent_usd) details.push(`This kernel has spent ${dollars(spent_usd)}.`);
+      details.push(`xAI is ${storing ? "" : "not "}asked to store this conversation.`);
     }
-    const text = [...parts, dollars(costUsd)].join(" · ");
+    if (costUsd) parts.push(dollars(costUsd));
+    const text = parts.join(" · ");
     if (this.#text.textContent !== text) this.#text.textContent = text;
     this.node.title = details.join("\n");
   }
