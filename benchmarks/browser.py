@@ -69,7 +69,10 @@ def stream(open_page, xai):
             lab.select(1)
             lab.page.wait_for_timeout(1_000)
             lab.js(WATCH_TASKS)
-            lab.chat.send("Go") if place == "chat" else lab.start("notebook:run-cell")
+            if place == "chat":
+                lab.chat.send("Go")
+            else:
+                lab.start("notebook:run-cell")
             last = "[...document.querySelectorAll('.xaiws-block')].at(-1)"
             lab.until_js(f"{last}?.textContent.includes('FINIS')")
             streaming.append(longest_task(lab))

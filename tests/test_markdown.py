@@ -1,10 +1,8 @@
 """The model's Markdown, as nbconvert and a CommonMark renderer with HTML on then show it."""
 
-import json
 import random
 import re
 from html.parser import HTMLParser
-from pathlib import Path
 
 import pytest
 from markdown_it import MarkdownIt
@@ -19,12 +17,13 @@ from xaiws_jupyter.notebook.markdown import (
     strip_controls,
 )
 
-STREAMS = Path(__file__).parents[2] / "shared" / "streams"
+from support.streams import STREAMS, needs_streams, recording
+
 URL = "http://127.0.0.1/a"
 ELEMENTS = {
     *("p", "br", "hr", "em", "strong", "del", "s", "a", "span", "code", "pre", "blockquote"),
     *("h1", "h2", "h3", "h4", "h5", "h6", "ul", "ol", "li", "input", "dl", "dt", "dd"),
-    *("table", "thead", "tbody", "tr", "th", "td", "details", "summary", "small"),
+    *("table", "thead", "tbody", "tr", "th", "td", "details", "summary", "sub"),
 }
 ATTRIBUTES = {"href", "title", "class", "id", "start", "align", "type", "checked", "disabled"}
 MARGINS = ["- ", "1. ", "10. ", "> ", ">", " ", "  ", "   ", "    ", "\t", "  - ", "> - ", "- > "]
@@ -138,12 +137,12 @@ def faults_in_an_output(render, thinking, answer):
     """What is wrong with two texts and a footer, laid out as in a cell's output."""
     html = render(
         f"<details><summary>Thinking</summary>\n\n{safe_markdown(thinking)}\n\n</details>\n\n"
-        f"{safe_markdown(answer)}\n\n<small>{escape('[r] $0.01')}</small>"
+        f"{safe_markdown(answer)}\n\n<sub>{escape('[r] $0.01')}</sub>"
     )
     faults = Page(html).faults
     if html.count("</details>") != 1:
         faults.append("details")
-    if not re.search(r"<p><small>[^<]*<span>(\$|&#36;)</span>0.01</small></p>\s*$", html):
+    if not re.search(r"<p><sub>[^<]*<span>(\$|&#36;)</span>0.01</sub></p>\s*$", html):
         faults.append("footer")
     return faults
 
@@ -235,13 +234,9 @@ def test_the_stored_form_of_an_answer_does_not_change():
     )
 
 
-@pytest.mark.skipif(not STREAMS.is_dir(), reason="The recorded streams are not here.")
+@needs_streams
 def test_recorded_answers_read_as_they_would_unsanitised():
-    events = [
-        json.loads(line)
-        for path in STREAMS.glob("*.jsonl")
-        for line in path.read_text(encoding="utf-8").splitlines()
-    ]
+    events = [event for path in STREAMS.glob("*.jsonl") for event in recording(path.stem)]
     answers = [each["text"] for each in events if each["type"] == "response.output_text.done"]
     assert answers
     render = RENDERERS["commonmark"]
@@ -254,20 +249,8 @@ def test_recorded_answers_read_as_they_would_unsanitised():
 @pytest.mark.parametrize(
     "unit",
     [
-        *(
-            "[",
-            "[a](",
-            "![",
-            "]",
-            "`",
-            "` ``",
-            "$",
-            "$a ",
-            "$$\n",
-            "\\(",
-            "\\[\n",
-            "\\begin{align}",
-        ),
+        *("[", "[a](", "![", "]", "`", "` ``"),
+        *("$", "$a ", "$$\n", "\\(", "\\[\n", "\\begin{align}"),
         *("<", "<http://", "&#", "> ", "- ", "|a", "-|", " ", "\n    a", "[a]: ", "http://$", "{"),
     ],
 )
