@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import threading
 
 import nbformat
 import pytest
@@ -184,8 +185,6 @@ def test_other_runners_replay_and_what_they_write_replays_too(
     path = notebook.save()
     monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "empty"))
     monkeypatch.setenv("XAIWS_MODE", "replay")
-    if runner != "nbconvert":
-        monkeypatch.setenv("XAIWS_NOTEBOOK", path.name)
     command = {
         "papermill": ["papermill", path.name, "out.ipynb"],
         "nbclient": ["jupyter", "execute", path.name, "--output", "out.ipynb"],
@@ -202,7 +201,6 @@ def test_other_runners_replay_and_what_they_write_replays_too(
 
     subprocess.run([sys.executable, "-m", *command], cwd=path.parent, check=True)
 
-    monkeypatch.delenv("XAIWS_NOTEBOOK", raising=False)
     checked = nbval(path.with_name("out.ipynb"), folder=tmp_path / "ci")
     assert checked.returncode == 0, checked.stdout
     assert len(xai.requests) == 5
@@ -219,3 +217,89 @@ def test_nbval_fails_the_cell_whose_prompt_changed(notebook, xai, tmp_path):
     assert "1 failed, 2 passed" in checked.stdout
     assert "the prompt changed" in checked.stdout
     assert len(xai.requests) == 2
+
+
+def test_an_answer_under_capture_is_still_recorded_in_the_notebook(notebook, xai, tmp_path):
+    assert not notebook.run("%%capture kept\n%%grok -o said\nOne").markdown
+    assert notebook.run("kept.show()").text == "Answer 1"
+    notebook.run("%%grok\nTwo, after $`said`")
+
+    checked = nbval(notebook.save(), folder=tmp_path / "ci")
+
+    assert checked.returncode == 0, checked.stdout
+    assert xai.requests[-1].user_messages == ["One", "Two, after Answer 1"]
+
+
+def test_reports_about_one_machine_pass_nbval_and_are_live_elsewhere(notebook, xai, tmp_path):
+    notebook.run("%%grok\nOne")
+    notebook.run("%%grok --dry-run\nTwo")
+    for command in ("status", "cost", "models", "help"):
+        notebook.run(f"%grok {command}", command)
+    notebook.cell("help").outputs[0].text = "As an earlier release worded it\n"
+
+    checked = nbval(notebook.save(), folder=tmp_path / "ci")
+
+    assert checked.returncode == 0, checked.stdout
+    notebook.restart(XAIWS_MODE="replay")
+    notebook.run(id="load")
+    assert "no call yet" in notebook.run(id="cost").stdout
+
+
+@pytest.mark.parametrize("runner", ["papermill", "jupyter execute"])
+def test_a_runner_that_names_no_notebook_replays_what_was_saved_and_nothing_else(
+    notebook, xai, open_notebook, runner, home
+):
+    other = open_notebook("other.ipynb")
+    other.run(LOAD)
+    other.run("%%grok\nElsewhere")
+    other.save()
+    notebook.run("%%grok\nSaved")
+    notebook.write("%%grok\nThe news tonight")
+    notebook.save()
+    named = ["out.ipynb", "-p", "n", "1"] if runner == "papermill" else ["other.ipynb"]
+    command = [sys.executable, "-m", *runner.split(), "study.ipynb", *named]
+
+    for _ in range(2):
+        subprocess.run(command, cwd=notebook.path.parent, check=True)
+
+    assert [each.user_messages for each in xai.requests[2:]] == [["Saved", "The news tonight"]] * 2
+    assert not any(b"tonight" in file.read_bytes() for file in home.glob("data/xaiws/journals/*"))
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_split_cell_keeps_its_answer(xai, open_notebook, restart):
+    notebook = open_notebook(lab=True)
+    notebook.run(LOAD, "load")
+    notebook.run("%%grok\nOne", "lower")
+    notebook.save()
+    notebook.write("%%grok\nOne", "upper", before="lower")
+    notebook.write("", "lower")
+    if restart:
+        notebook.save()
+        notebook.restart()
+        notebook.run(id="load")
+
+    notebook.run(id="upper")
+
+    assert len(xai.requests) == 1
+
+
+def test_the_live_view_says_why_a_cell_is_asked_again_and_what_is_not_run(xai, open_notebook):
+    def notices(source, id):
+        gate = threading.Event()
+        xai.will_answer(Reply("Early, late", gate=gate, gate_after=5))
+        result = notebook.send(source, id)
+        notebook.kernel.until(lambda: any(change["text"] for change in result.changes))
+        gate.set()
+        assert "again" not in notebook.kernel.wait(result).markdown
+        return " ".join(each for change in result.changes for each in change.get("notices", ()))
+
+    notebook = open_notebook(lab=True)
+    notebook.run(f"{LOAD}\nx = 1")
+    assert notices("%%grok\nRead $`x`", "a") == notices("%%grok\nGo on", "b") == ""
+    notebook.run("x = 2")
+
+    assert "the value of `x` changed. --pin" in notices(None, "a")
+    assert notices(None, "b") == "Asking again, because the history above it changed."
+    notebook.write("%%grok\nEdited", "a")
+    assert notices("%%grok\nGo further", "b").endswith("edited: 1 %%grok cell above.")

@@ -23,7 +23,7 @@ def test_a_rerun_asks_only_for_what_is_missing(notebook, xai, echo, ending):
 
     if ending == "interrupt":
         notebook.kernel.interrupt()
-        assert "Stopped" in notebook.kernel.wait(running).error
+        assert "Stopped: 30 of 80 rows finished" in notebook.kernel.wait(running).error
     else:
         notebook.restart()
         notebook.run(id="imports")

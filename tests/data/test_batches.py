@@ -64,6 +64,17 @@ def test_equal_prompts_get_their_own_answers_and_keep_them(notebook, xai, replay
     replay(notebook)
 
 
+def test_repeated_prompts_are_pointed_out_while_the_batch_can_be_stopped(notebook, xai):
+    gate = threading.Event()
+    xai.responder = lambda request: Reply("a", gate=gate)
+    running = notebook.send("ask_each(['a', 'b', 'a', None])")
+
+    notebook.kernel.until(lambda: "Only 2 of the 3 prompts differ" in str(running.changes))
+
+    gate.set()
+    assert "differ" not in str(notebook.kernel.wait(running).outputs)
+
+
 def test_the_pool_is_bounded_and_progress_shows_the_running_cost(notebook, xai):
     gate = threading.Event()
     xai.will_answer(*[Reply("a", cost_ticks=10**8)] * 4)

@@ -63,3 +63,9 @@ def test_models_are_listed_by_the_server_and_never_in_replay_mode(notebook, xai)
     notebook.run("%config Grok.mode = 'replay'")
     assert "never connects" in notebook.run("%grok models", fails=True).error
     assert len(xai.http_calls) == 1
+
+
+def test_a_cell_that_was_reused_is_listed_by_what_it_asked(notebook):
+    notebook.run("%%grok\nWhat it asked", id="scratch")
+
+    assert rows_of(notebook.run("%grok cost", id="scratch"))[1][0] == "What it asked"

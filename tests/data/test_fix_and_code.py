@@ -68,9 +68,9 @@ def test_code_goes_to_a_new_cell_once_and_stays_in_the_output(notebook, xai):
 def test_a_hint_keeps_its_apostrophes_signs_and_references(notebook, xai):
     notebook.run("row, key = {'key': 'RIGHT', 'a': 'WRONG'}, 'a'\n1 / 0", fails=True)
 
-    notebook.run("""%grok fix --effort low don't use - or -1 or #2, but $`row["key"]`""")
+    notebook.run("""%grok fix --effort low don't use - or -1 or #2, but $`row["key"]`?""")
 
-    assert "don't use - or -1 or #2, but RIGHT" in xai.requests[0].user_messages[0]
+    assert "don't use - or -1 or #2, but RIGHT?" in xai.requests[0].user_messages[0]
 
 
 def test_fix_takes_a_python_cell_that_failed_in_our_code_but_never_a_magic(notebook, xai):

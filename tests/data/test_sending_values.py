@@ -109,6 +109,50 @@ def test_raw_expands_nothing(notebook, xai):
 
 
 def test_a_flag_that_makes_no_sense_is_refused(notebook, xai):
-    for flags, cause in {"web='no'": "`web` must be", "shema=int": "Did you mean `schema`"}.items():
+    for flags, cause in {
+        "web='no'": "`web` must be",
+        "shema=int": "Did you mean `schema`",
+        "pool_size=2": "%config Grok.pool_size",
+    }.items():
         assert cause in notebook.run(f"ask('Hi', {flags})", fails=True).error
     assert xai.http_calls == []
+
+
+def test_a_fitted_model_is_sent_without_the_time_of_day(notebook, xai):
+    notebook.run(
+        "import pandas, statsmodels.formula.api as smf\n"
+        "table = pandas.DataFrame({'x': range(30), 'y': [1, 3, 2] * 10})\n"
+        "fit = smf.ols('y ~ x', table).fit()"
+    )
+    notebook.run("print('Date:  Mon, 01 Jan 1990', fit.summary2(), sep='\\n')\nfit.summary()")
+
+    notebook.run("%%grok --cells 1\n$`fit` $`fit.summary()` $`fit.summary2()` $`[fit, fit]`")
+
+    (text,) = xai.requests[0].user_messages
+    assert text.count("Log-Likelihood:") == 7
+    assert re.findall(r"(?:Date|Time): +(.{9})", text) == ["Mon, 01 J"] * 2
+    assert "no text form" in notebook.run("%%grok\n$`table.groupby('y')`", fails=True).error
+
+
+def test_the_key_is_masked_wherever_it_would_be_sent(notebook, xai, home):
+    notebook.run("import os\ndef read(): return os.environ['XAI_API_KEY']\nread()")
+    xai.will_answer(Reply(calls=[("read", {})]), "Done")
+
+    notebook.run("%%grok --cells 1 --tool read\nIs $`read()` right?")
+
+    sent = json.dumps(xai.requests[-1].context)
+    assert sent.count("[XAI_API_KEY]") == 3 and xai.api_key not in sent
+    journals = home.glob("data/xaiws/journals/*")
+    assert not any(xai.api_key.encode() in file.read_bytes() for file in journals)
+
+
+def test_what_would_show_the_model_nothing_is_refused(notebook, xai):
+    notebook.run("import matplotlib.pyplot as plt, pandas, plotly.graph_objects as go")
+    for expression, cause in {
+        "pandas.DataFrame().info()": "gives None",
+        "plt": "plt.gcf()",
+        "go.Figure(go.Bar(y=[1]))": "as a PNG",
+    }.items():
+        assert cause in notebook.run(f"%%grok\nSee $`{expression}`", fails=True).error
+    notebook.run("%%grok\nSee $`{}.get(1)`")
+    assert [each.user_messages for each in xai.requests] == [["See None"]]

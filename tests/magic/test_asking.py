@@ -88,6 +88,22 @@ def test_prompts_arrive_unchanged(notebook, xai):
         assert xai.requests[-1].user_messages == [prompt]
 
 
+def test_a_variable_written_as_for_another_tool_stays_text_and_gets_a_note(notebook, xai):
+    notebook.run("df = n = x = 'private'")
+    note = "was sent. To send its value, write <code><span>&#36;</span>&#96;df&#96;<"
+    for prompt in ["See $df", "See {df}.", "(${df})", "See $`df now", "$df.head() or $other"]:
+        assert note in notebook.run(f"%%grok --no-history\n{prompt}").markdown
+        assert xai.requests[-1].user_messages == [prompt]
+    for prompt in [
+        "$x$, $n + 1$, \\frac{n}{2}",
+        "`{df}` ```\n$df\n```",
+        "$5 {other}",
+        "$`df`, $df",
+    ]:
+        assert "Only the name" not in notebook.run(f"%%grok --no-history\n{prompt}").markdown
+    assert "Only the name" not in notebook.run("%%grok --raw\nRaw $df").markdown
+
+
 def test_model_flags_apply_to_one_cell_and_keep_the_history(notebook, xai):
     notebook.run("token = 'secret'")
     notebook.run("%%grok\nOne")
@@ -138,7 +154,7 @@ def test_an_interrupt_keeps_the_partial_answer_and_leaves_no_turn(notebook, xai)
 
     assert result.reply["status"] == "error"
     assert result.error == "Stopped: The request was stopped. Run the cell to ask again."
-    assert result.markdown == "Early\n\n> **Stopped before the answer was finished.**"
+    assert result.markdown.startswith("Early\n\n> **This answer is unfinished")
     assert result.records == []
     assert notebook.kernel.value("'answer' in globals()") == "False"
     assert notebook.run("%%grok\nSomething else").text == "Next"
@@ -172,6 +188,9 @@ def test_bad_input_raises_a_few_lines_and_leaves_the_conversation_usable(noteboo
         ("%%grok --tool missing\nHi", "`missing` is not defined"),
         ("%%grok\n\u00a0 \n", "blank"),
         ("%%grok\n" + "x" * (4 * 2**20 + 1), "over 4 MiB"),
+        ("%%grok what is a good mpg?", "on the lines below"),
+        ("%grok what is a good mpg?", "on the next line"),
+        ("%%grok fix\nthis", "`%grok fix`, with one %"),
         ("%grok staus", "Did you mean `status`?"),
         ("%grok login xai-typed-key", "takes no argument"),
     ]:
@@ -215,7 +234,7 @@ def test_the_magic_works_nested_in_capture_and_after_a_reload(notebook, xai):
 
 def test_terminal_ipython_streams_plain_text_and_obeys_no_escape(xai, folder):
     xai.will_answer("Red \x1b[31malert\x1b]0;title\x07", "Second")
-    typed = "%load_ext xaiws_jupyter\n%%grok\nOne\n\n\n%%grok\nTwo\n\n\nexit\n"
+    typed = "%load_ext xaiws_jupyter\n%%grok --raw\nOne\n\n\n%%grok\nTwo\n\n\nexit\n"
 
     shown = subprocess.run(
         [sys.executable, "-m", "IPython", "--simple-prompt", "--colors=nocolor", "--no-banner"],

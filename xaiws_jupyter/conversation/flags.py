@@ -47,7 +47,8 @@ def read_flags(given: Mapping[str, Any], allowed: Collection[str] = ALL_FLAGS) -
     checks |= dict.fromkeys(_SWITCHES, kinds.switch)
     for name, value in flags.items():
         if name not in allowed:
-            raise InputError(f"`{name}` is not a flag here. {suggest(name, allowed)}")
+            setting = name in Grok.declared() and f"It is a setting: `%config Grok.{name} = ...`."
+            raise InputError(f"`{name}` is not a flag here. {setting or suggest(name, allowed)}")
         try:
             flags[name] = checks[name](value) if name in checks else value
         except ValueError as expected:

@@ -1,5 +1,6 @@
 """A prompt with its references resolved: the user's message, and the digests that key it."""
 
+import os
 from binascii import b2a_base64
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from .values import Image, Rendered
 
 MAX_PROMPT_CHARS = 4 * 2**20
+MIN_KEY_CHARS = 16
+"""A shorter one is a stand-in for a local server, and may be a common word."""
 CODE_REQUEST = "\n\nAnswer with Python for one notebook cell, in a single fenced code block."
 
 
@@ -70,6 +73,8 @@ class Question(Struct, frozen=True):
     options: Options
     parts: Sequence["str | Image"]
     values: Sequence[Value]
+    advice: Sequence[str] = ()
+    """For the user, and no part of what is sent or keyed."""
 
     @property
     def item(self) -> Item:
@@ -78,7 +83,7 @@ class Question(Struct, frozen=True):
 
     @property
     def notes(self) -> list[str]:
-        return list(dict.fromkeys(value.note for value in self.values if value.note))
+        return [*dict.fromkeys(value.note for value in self.values if value.note), *self.advice]
 
     def sent(self, salt: str, history: str) -> Sent:
         return Sent(
@@ -151,9 +156,15 @@ def content_of(parts: Sequence["str | Image"]) -> str | list[dict[str, Any]]:
         url = f"data:{part.mime};base64,{b2a_base64(part.data, newline=False).decode()}"
         content += [*_text_part(run), {"type": "input_image", "image_url": url}]
         run = []
-    return content + _text_part(run) if content else "".join(run)
+    return content + _text_part(run) if content else _joined(run)
 
 
 def _text_part(run: list[str]) -> list[dict[str, Any]]:
-    text = "".join(run)
+    text = _joined(run)
     return [{"type": "input_text", "text": text}] if text.strip() else []
+
+
+def _joined(run: list[str]) -> str:
+    """A printed environment must not take the key into a prompt, or into the journal."""
+    text, key = "".join(run), os.environ.get("XAI_API_KEY", "").strip()
+    return text.replace(key, "[XAI_API_KEY]") if len(key) >= MIN_KEY_CHARS else text

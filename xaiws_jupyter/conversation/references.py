@@ -15,6 +15,7 @@ _FENCE = re.compile(r"`{3,}+(?![^`]*`)|~{3,}")
 _HEADING = re.compile(r"#{1,6}\s")
 _BACKTICKS = re.compile(r"`+")
 _ESCAPE_OR_OPENER = re.compile(r"\\.|(\$?)(`+)")
+_ONLY_SHOWS = r"(?:print|display|.*\.(?:info|show))\(.*\)"
 _JSON_TYPES = "bool", "int", "float", "str"  # As in `--schema bool`.
 
 
@@ -102,7 +103,13 @@ def render_reference(reference: Reference, namespace: Mapping[str, object]) -> R
     """Evaluates a reference and renders its value. Any failure names the reference."""
     source = re.sub(r"[\r\n]+", " ", reference.expression.strip())
     try:
-        return render(evaluate(source, namespace))
+        value = evaluate(source, namespace)
+        if value is None and re.fullmatch(_ONLY_SHOWS, source):
+            raise InputError(
+                "It only shows something, and gives None. Send the object itself, or run this in "
+                "a cell above and add `--cells 1`."
+            )
+        return render(value)
     except InputError as error:
         raise InputError(f"$`{source}` cannot be sent. {error}") from None
 

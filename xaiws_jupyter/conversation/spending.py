@@ -13,8 +13,9 @@ class CapReached(LimitError):
 
 
 @dataclass(slots=True)
-class Line:
+class Spent:
     requests: int = 0
+    unpriced: int = 0
     usage: Usage = field(default_factory=Usage)
     cache_saved_ticks: int = 0
     replays: int = 0
@@ -24,7 +25,7 @@ class Line:
 class Ledger:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self.lines: dict[tuple[str, str], Line] = {}
+        self.lines: dict[tuple[str, str], Spent] = {}
         """By cell and model."""
         self.spent_usd = 0.0
 
@@ -32,15 +33,16 @@ class Ledger:
         listed = list_price_ticks(model, usage)
         ticks = listed if usage.cost_ticks is None else usage.cost_ticks
         with self._lock:
-            line = self.lines.setdefault((cell, model), Line())
+            line = self.lines.setdefault((cell, model), Spent())
             line.requests += 1
+            line.unpriced += usage.cost_ticks is None and not listed
             line.usage += usage
             line.cache_saved_ticks += list_price_ticks(model, usage, with_cache=False) - listed
             self.spent_usd += ticks / TICKS_PER_USD
 
     def replay(self, cell: str, model: str, usage: Usage) -> None:
         with self._lock:
-            line = self.lines.setdefault((cell, model), Line())
+            line = self.lines.setdefault((cell, model), Spent())
             line.replays += 1
             line.replay_saved_ticks += usage.cost_ticks or 0
 

@@ -14,8 +14,10 @@ def show_answer(call: Call, question: Question, variable: str | None) -> None:
     workspace = call.workspace
     if call.flags.dry_run:
         from .dry_run import describe_request
+        from .echo import echo_saved
 
-        print(describe_request(call, question))
+        if not echo_saved(workspace):
+            print(describe_request(call, question))
         return
     if workspace.has_kernel:
         runner = Runner(call.view())
@@ -35,12 +37,15 @@ def show_answer(call: Call, question: Question, variable: str | None) -> None:
     from .rendering import answer_markdown, terminal_footer
 
     answer = outcome.answer
-    with workspace.book.lock:
-        record = call.run.take.show(plan, outcome)
+    if call.run.slot and call.run.slot.is_diverted:
+        call.run.take.hold(plan, outcome)
+        metadata = {}
+    else:
+        metadata = as_metadata(call.run.take.show(plan, outcome))
     if workspace.has_kernel:
         markdown = answer_markdown(answer, is_json=call.options.schema is not None)
         output = {"text/plain": answer.text, "text/markdown": markdown}
-        workspace.shell.display_pub.publish(output, as_metadata(record))
+        workspace.shell.display_pub.publish(output, metadata)
     else:
         print(terminal_footer(answer, runner.transcript.notices))
     if variable:

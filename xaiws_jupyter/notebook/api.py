@@ -17,7 +17,8 @@ def ask(prompt: str, **flags: Any) -> Any:
 
     The flags are those of `%%grok`: `ask("...", model="grok-4.3", tools=[look_up], web=True)`.
     The call neither reads nor joins a history unless `session` names one. The cells' own is
-    `"default"`.
+    `"default"`. A reference is evaluated only if it is written in your code, never if it came
+    with data that you read. `raw=True` evaluates none.
     """
     workspace, chosen = current_workspace(), read_flags(flags)
     call = Call(workspace, chosen, chosen.session)
@@ -37,9 +38,16 @@ def ask_each(
 ) -> Any:
     """Ask many questions at once. A Series gives a Series with its index, anything else a list.
 
+    Build the prompts yourself: `ask_each("Good or bad? " + df.review, schema=bool)`. The flags are
+    those of `ask`, and `Grok.pool_size` rows run at a time.
+
     If rows fail, the others still finish, and `RowsFailed` holds them. With `on_error="skip"`, a
-    failed row is None instead, as a missing prompt always is. Running the cell again asks only for
-    what is missing. With `session`, the rows are turns of that conversation, asked in order.
+    failed row is None instead, as a missing prompt always is. With `session`, the rows are turns
+    of that conversation, asked in order.
+
+    Answers belong to their cell: running it again, also with more rows, asks only for what is
+    missing. Equal prompts are each asked, here or in another cell, so pass `column.unique()` to
+    pay once for each text.
     """
     from .rows import ask_rows
 

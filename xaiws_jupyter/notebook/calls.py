@@ -2,12 +2,12 @@
 
 import contextlib
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from ..conversation.book.take import Plan
+from ..conversation.book.planner import Plan
 from ..conversation.flags import Flags
 from ..conversation.options import resolve_options
 from ..conversation.question import Question, Resolver, Value, make_question
@@ -16,6 +16,7 @@ from ..errors import InputError
 from ..events import Answer
 from .runner import Runner
 from .views import View, live_view
+from .wording import count
 from .workspace import Workspace
 
 _waiting = threading.local()
@@ -24,6 +25,15 @@ _waiting = threading.local()
 class Answered(NamedTuple):
     plan: Plan
     outcome: Outcome
+
+
+def with_advice(question: Question, flags: Flags, namespace: Mapping[str, object]) -> Question:
+    """For a prompt that a person typed."""
+    if flags.raw or not ("$" in question.prompt or "{" in question.prompt):
+        return question
+    from .near_misses import near_misses
+
+    return replace(question, advice=near_misses(question.prompt, namespace))
 
 
 class Call:
@@ -49,15 +59,27 @@ class Call:
         )
 
     def plan(self, question: Question) -> Plan:
-        book, take = self.workspace.book, self.run.take
-        return book.plan(take, question, self.session, self.flags, book.history(take, self.session))
+        return self.workspace.book.plan(self.run.take, question, self.session, self.flags)
 
     def answer(self, question: Question, runner: Runner) -> Answered:
         with self.waiting():
             plan, book = self.plan(question), self.workspace.book
+            runner.cautions = [] if plan.script.recording else list(self._cautions(plan))
             return Answered(
                 plan, runner.wait(book.answer(self.run.take, plan, runner.emit, runner.execute))
             )
+
+    def _cautions(self, plan: Plan) -> Iterator[str]:
+        """They are shown while the request can be stopped, and are not recorded."""
+        if plan.why_asked:
+            yield plan.why_asked
+        book = self.workspace.book
+        with book.lock:
+            cells = plan.session is not None and book.files.timeline.unanswered_above(
+                plan.place.cell
+            )
+        if cells:
+            yield f"Not run since it was written or edited: {count(cells, '%%grok cell')} above."
 
     @contextlib.contextmanager
     def waiting(self) -> Iterator[None]:
@@ -74,7 +96,8 @@ class Call:
             _waiting.sessions = outer
 
     def view(self) -> View:
-        return View() if getattr(_waiting, "sessions", ()) else live_view(self.workspace, self.run)
+        unseen = getattr(_waiting, "sessions", ()) or (self.run.slot and self.run.slot.is_diverted)
+        return View() if unseen else live_view(self.workspace, self.run)
 
     def value_of(self, answer: Answer) -> Any:
         if not self.flags.code:
@@ -91,7 +114,6 @@ class Call:
 
     def hold(self, plan: Plan, outcome: Outcome) -> None:
         """Keep an answer that no output shows. Its notes have no other place than stderr."""
-        with self.workspace.book.lock:
-            self.run.take.hold(plan, outcome)
+        self.run.take.hold(plan, outcome)
         for note in outcome.answer.notes:
             self.run.tell(note)

@@ -10,6 +10,7 @@ from ..conversation.digests import stamp_of
 from ..conversation.normalise import normalise
 from ..conversation.question import Value
 from ..conversation.values import Image, Rendered, clip, image_from_bytes
+from ..conversation.values.fits import without_fit_times
 from ..conversation.values.limits import MAX_IMAGES
 from ..conversation.values.rendered import SHORTENED, fenced
 from ..diagnostics import PREFIX
@@ -123,5 +124,6 @@ def _pieces(outputs: Sequence[Output]) -> Iterator[str | Image]:
 
 def _as_shown(text: str) -> str:
     """A carriage return redraws its line, as progress bars do. Our own warnings are left out."""
-    lines = [line.rstrip("\r").rpartition("\r")[2] for line in normalise(text).split("\n")]
+    text = without_fit_times(normalise(text))
+    lines = [line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n")]
     return "\n".join(line for line in lines if not line.startswith(PREFIX)).strip("\n")

@@ -12,7 +12,7 @@ from ..conversation.normalise import describe_error
 from ..conversation.question import Question
 from ..conversation.values.rendered import well_formed
 from ..errors import InputError, XaiwsError
-from ..events import Event
+from ..events import Event, TextDelta
 from ..policy.models import MODELS
 from .chat_saved import ChatTurn, transcript_of
 from .chat_thread import ChatThread
@@ -48,6 +48,7 @@ class _Attempt:
     failure: Message | None = None
     task: "asyncio.Task[None] | None" = None
     drawing: bool = False
+    has_text: bool = False
 
     def describe(self) -> Message:
         sent = self.sent
@@ -114,13 +115,16 @@ class ChatLink:
             attempt.transcript.add(event)
             if not attempt.drawing:
                 self._draw(attempt)
+            elif type(event) is TextDelta and not attempt.has_text:
+                self._flush(attempt)
+            attempt.has_text |= type(event) is TextDelta
 
         asking = self.thread.ask(question, len(attempt.images), index, emit)
         attempt.task = asyncio.create_task(asking)
         attempt.task.add_done_callback(lambda task: self._end(attempt, task))
 
     def _draw(self, attempt: _Attempt) -> None:
-        """The first change goes at once, and later ones 20 times a second."""
+        """The first change and the first text go at once, and the rest 20 times a second."""
         attempt.drawing = self._flush(attempt)
         if attempt.drawing:
             call_later(FRAME_S, lambda: self._draw(attempt))

@@ -16,6 +16,7 @@ from ..conversation.question import Question, Value, make_question, resolver_for
 from ..conversation.values.images import render_image_bytes
 from ..errors import InputError, ReplayMiss
 from ..events import Emit
+from .calls import with_advice
 from .chat_cell import cell_source
 from .chat_saved import ChatTurn, read_turns, write_turns
 from .chat_tools import execute_in_kernel
@@ -48,12 +49,13 @@ class ChatThread:
         is_default = model == settings.model and self.flags.model is None
         picked = read_flags({"model": None if is_default else model, "effort": effort})
         flags = replace(self.flags, model=picked.model, effort=picked.effort)
-        return make_question(
+        question = make_question(
             tidy_prompt(prompt),
             resolve_options(flags, settings, settings.in_notebook),
             None if flags.raw else resolver_for(self.workspace.namespace),
             [Value.of(f"image {n}", render_image_bytes(data)) for n, data in enumerate(images, 1)],
         )
+        return with_advice(question, flags, self.workspace.namespace)
 
     def images_of(self, turn: ChatTurn) -> list[bytes]:
         """What was attached to a turn, which comes first among the images of its message."""
@@ -73,7 +75,7 @@ class ChatThread:
         history = self.inherited + [(self._owner, turn.recording.link) for turn in kept]
         with book.lock:
             take = Take(book.files, self._owner, 0)
-            plan = take.plan(question, self._owner, history, look=False)
+            plan = take.planner.plan(question, self._owner, history, look=False, pin=False)
         try:
             execute = partial(execute_in_kernel, self.workspace.shell)
             outcome = await book.answer(take, plan, emit, execute)

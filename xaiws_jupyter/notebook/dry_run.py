@@ -15,8 +15,8 @@ _STORED = "Storage is on, so items that xAI already holds would go as previous_r
 
 def describe_request(call: Call, question: Question) -> str:
     book, session = call.workspace.book, call.session
-    run = Run(book.conversation(session), question.options, lambda event: None)
-    history = book.items(run, session, book.history(call.run.take, session))
+    run = Run(book.conversations.get(session), question.options, lambda event: None)
+    history = book.past.items(run, session, book.history(call.run.take, session))
     run.first_item = len(history)
     payload = build_payload(run, [*history, question.item])
     # An item's id holds the id of its response.

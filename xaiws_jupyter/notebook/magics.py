@@ -9,17 +9,31 @@ from ..conversation.book.cells import read_grok_cell, tidy_prompt
 from ..conversation.question import resolver_for
 from ..errors import InputError
 from .answers import show_answer
-from .calls import Call
+from .calls import Call, with_advice
 from .line import CELL_OPTIONS, parse_line
+from .live_widget import probe_page
 from .wording import preview
 from .workspace import Workspace, current_workspace
 
 
 def load(shell: Any) -> None:
-    current_workspace()
+    probe_page(current_workspace().run.request)
     shell.register_magic_function(grok, "line_cell")
     if _complete not in shell.Completer.custom_matchers:
         shell.Completer.custom_matchers.append(_complete)
+        shell.input_transformers_cleanup.append(_pass_one_liner)
+
+
+def _pass_one_liner(lines: list[str]) -> list[str]:
+    """IPython would take a final `?` as a call for help, and refuse a cell with no body itself."""
+    first = lines[0].rstrip() if lines and not "".join(lines[1:]).strip() else ""
+    if first.startswith("%grok ") and first.endswith("?"):
+        return [f"get_ipython().run_line_magic('grok', {first.removeprefix('%grok ')!r})\n"]
+    return [*lines, "\n"] if first.startswith("%%grok ") else lines
+
+
+# Otherwise a terminal would run `%%grok --web` as soon as Enter is pressed.
+_pass_one_liner.has_side_effects = True  # type: ignore[attr-defined]
 
 
 @no_var_expand  # type: ignore[untyped-decorator, unused-ignore]
@@ -35,9 +49,14 @@ def grok(line: str, cell: str | None = None) -> None:
 def _ask(workspace: Workspace, line: str, cell: str) -> None:
     parsed = parse_line(line, CELL_OPTIONS)
     if parsed.words:
+        from .commands import COMMANDS
+
+        word = preview(parsed.words[0], 50)
         raise InputError(
-            f"`{preview(parsed.words[0], 50)}` is not a flag. Write the prompt on the lines below "
-            "%%grok, and put quotes around a value that has spaces."
+            f"`{word}` is not a flag. Write the prompt on the lines below %%grok, and put quotes "
+            "around a value that has spaces."
+            + f"\nThe subcommand is `%grok {word}`, with one %."
+            * (word in COMMANDS)
         )
     # IPython strips indentation and `>>>` prompts from a cell, so its own text is read instead.
     typed = read_grok_cell(workspace.run.source)
@@ -45,7 +64,7 @@ def _ask(workspace: Workspace, line: str, cell: str) -> None:
     flags = parsed.flags(workspace.namespace)
     call = Call(workspace, flags, None if flags.no_history else flags.session or "")
     question = call.question(prompt, resolver_for(workspace.namespace))
-    show_answer(call, question, parsed.given.get("output"))
+    show_answer(call, with_advice(question, flags, workspace.namespace), parsed.given.get("output"))
 
 
 @context_matcher()  # type: ignore[untyped-decorator, unused-ignore]

@@ -9,7 +9,7 @@ from ..events import Answer, ToolCall
 from .markdown import code_block, escape, link, safe_markdown, strip_controls
 from .wording import count, dollars, preview, utc
 
-STOPPED = "Stopped before the answer was finished."
+STOPPED = "This answer is unfinished, so the cells below do not see this turn."
 
 
 def answer_markdown(answer: Answer, *, is_json: bool = False) -> str:
@@ -59,7 +59,9 @@ def _folded(summary: str, body: str, *, opened: bool = False) -> str:
 
 
 def _with_code(note: str) -> str:
-    return re.sub(r"&#96;(.+?)&#96;", r"<code>\1</code>", escape(note))
+    """A reference keeps its backticks."""
+    code = r"(?<= )(<span>&#36;</span>&#96;(?:\w|&#95;)+&#96;)|&#96;(.+?)&#96;"
+    return re.sub(code, r"<code>\1\2</code>", escape(note))
 
 
 def _describe_call(call: ToolCall) -> str:

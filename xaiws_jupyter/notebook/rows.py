@@ -11,7 +11,7 @@ from ..conversation.question import Resolver
 from ..conversation.spending import LEDGER
 from ..conversation.throttle import Throttle
 from ..conversation.values.registry import is_a
-from ..errors import InputError, RowsFailed, XaiwsError
+from ..errors import InputError, RowsFailed, Stopped, XaiwsError
 from ..events import TICKS_PER_USD, Event, Notice, Requested
 from .calls import Call
 from .runner import Runner
@@ -20,20 +20,15 @@ from .wording import count, preview
 
 LISTED_FAILURES = 5
 AFTER_FAILURE = (
-    "Run the cell again to ask only for the missing rows. The finished rows are in this error's "
-    "`results`, which the next cell can read as `sys.last_value.results`."
+    'Run the cell again to ask only for the missing rows, or add `on_error="skip"` to get None for '
+    "them. The next cell can read the finished rows as `sys.last_value.results`."
 )
+IN_A_SCRIPT = "Outside a notebook, the finished rows are kept only in this error's `results`."
 
 
 def ask_rows(call: Call, prompts: Iterable[str], resolve: Resolver, *, skip: bool) -> Any:
-    is_table = hasattr(type(prompts), "columns") or isinstance(prompts, Mapping)
-    unordered = isinstance(prompts, Set)
-    if (
-        is_table
-        or unordered
-        or isinstance(prompts, str | bytes)
-        or not isinstance(prompts, Iterable)
-    ):
+    is_other = hasattr(type(prompts), "columns") or isinstance(prompts, Mapping | Set | str | bytes)
+    if is_other or not isinstance(prompts, Iterable):
         raise InputError(
             f"ask_each takes a list or Series of prompts, not a {type(prompts).__name__}."
         )
@@ -56,7 +51,8 @@ def ask_rows(call: Call, prompts: Iterable[str], resolve: Resolver, *, skip: boo
     if batch.failures:
         told = _describe_failures(batch, prompts, len(present))
         if not skip or batch.halted_by:
-            raise RowsFailed(f"{told}\n{AFTER_FAILURE}", results, batch.failures)
+            advice = AFTER_FAILURE if call.workspace.shell else IN_A_SCRIPT
+            raise RowsFailed(f"{told}\n{advice}", results, batch.failures)
         call.run.tell(told)
     return results
 
@@ -65,7 +61,7 @@ def _run(call: Call, rows: list[str], present: list[int], resolve: Resolver, ski
     # In a conversation, the turns after a failed one would all be asked again on the next run.
     in_turns = call.session is not None
     batch = Batch([None] * len(rows), stops_at_failure=in_turns and not skip)
-    notes, notices = set[str](), list[str]()
+    notes, notices = set[str](), [] if in_turns else _repeats(rows)
     book, take = call.workspace.book, call.run.take
     spent_before = LEDGER.spent_by(take.cell)
 
@@ -85,20 +81,32 @@ def _run(call: Call, rows: list[str], present: list[int], resolve: Resolver, ski
         try:
             outcome = await book.answer(take, plan, emit, runner.execute, throttle)
         except XaiwsError as error:
-            with book.lock:
-                take.hold_failure(plan, str(error))
+            take.hold_failure(plan, str(error))
             raise
-        with book.lock:
-            take.hold(plan, outcome)
+        take.hold(plan, outcome)
         notes.update(outcome.answer.notes)
         return call.value_of(outcome.answer)
 
     runner = Runner(call.view(), progress)
-    with call.waiting():
-        runner.wait(batch.run(present, ask, 1 if in_turns else call.workspace.settings.pool_size))
+    pool_size = 1 if in_turns else call.workspace.settings.pool_size
+    try:
+        with call.waiting():
+            runner.wait(batch.run(present, ask, pool_size))
+    except Stopped:
+        kept = " Run the cell again to ask only for the rest." * bool(call.workspace.shell)
+        raise Stopped(f"{batch.done:,} of {count(len(present), 'row')} finished.{kept}") from None
     for note in sorted(notes):
         call.run.tell(f"In some rows: {note}")
     return batch
+
+
+def _repeats(rows: list[str]) -> list[str]:
+    """Shown only while the batch runs, when it can still be stopped."""
+    texts = [row for row in rows if isinstance(row, str)]
+    distinct = len(set(texts))
+    if distinct in (1, len(texts)):  # One prompt many times over is plainly meant as sampling.
+        return []
+    return [f"Only {distinct:,} of the {len(texts):,} prompts differ. Each repeat is asked anew."]
 
 
 def _is_missing(prompt: object) -> bool:

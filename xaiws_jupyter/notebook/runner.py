@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from ..conversation.toolcalls import Result
 from ..errors import Stopped
-from ..events import Event, Requested, TextDelta, ToolCall
+from ..events import Event, Notice, Requested, TextDelta, ToolCall
 from .loop import Job
 from .transcript import Change, Transcript
 from .views import View
@@ -31,6 +31,8 @@ class Runner:
 
     def __init__(self, view: View, progress: Callable[[], Change] | None = None) -> None:
         self.transcript = Transcript()
+        self.cautions: list[str] = []
+        """Notices that wait for the view, which opens with the first request."""
         self._view, self._progress = view, progress
         self._events: deque[Event] = deque()
         self._inbox: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
@@ -96,6 +98,8 @@ class Runner:
     def _draw(self) -> bool:
         if self._fold():
             self._view.open()
+            while self.cautions:
+                self.transcript.add(Notice(self.cautions.pop(0)))
         change = self._progress() if self._progress else self.transcript.take()
         if change:
             self._view.push(change)

@@ -15,6 +15,13 @@ class Slot:
     def __init__(self, shell: Any, cell: CapturedCell) -> None:
         self._shell, self._cell, self._id = shell, cell, nonce()
 
+    @property
+    def is_diverted(self) -> bool:
+        """Whether displays now go elsewhere than to the cell, as under `%%capture`."""
+        from IPython.core.displaypub import CapturingDisplayPublisher
+
+        return isinstance(self._shell.display_pub, CapturingDisplayPublisher)
+
     def reserve(self) -> None:
         if self._id not in self._cell.displays:
             self.show(BLANK)

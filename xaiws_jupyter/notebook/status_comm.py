@@ -1,4 +1,4 @@
-"""Tells the lab extension what its status bar shows, and which cell was replayed."""
+"""Tells the lab extension what its status bar shows, and how to mark the cell that ran."""
 
 import contextlib
 from typing import Any
@@ -23,13 +23,13 @@ class StatusComm:
                     self._comm.close()
                 self._client, self._comm = client, None
 
-    def send(self, replayed_cell: str | None = None) -> None:
+    def send(self, mark: dict[str, object] | None = None) -> None:
         """Both the cell's thread and the background loop call this."""
         if not self._client:
             return
         with self._book.lock, contextlib.suppress(SettingsError):
             status = self._status()
-            data = status | ({"cell": replayed_cell, "replayed": True} if replayed_cell else {})
+            data = status | (mark or {})
             if self._comm is None:
                 from comm import create_comm
 
@@ -46,11 +46,11 @@ class StatusComm:
 
     def _status(self) -> dict[str, object]:
         settings = self._book.client.settings
-        states = {each.channel.state for each in self._book.channels.values()}
+        states = {channel.state for channel in self._book.conversations.channels}
         return {
             "model": settings.model,
             "connection": next((each for each in ("open", "http") if each in states), "closed"),
-            "storing": self._book.stores(""),
+            "storing": self._book.conversations.stores(""),
             "mode": settings.mode,
             "spent_usd": LEDGER.spent_usd,
         }

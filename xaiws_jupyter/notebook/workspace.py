@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..conversation.book.book import Book
 from ..conversation.book.bursts import Bursts
@@ -24,6 +24,9 @@ from .loop import Job
 from .request import Lab, Request, read_request
 from .slot import BLANK, Slot
 from .status_comm import StatusComm
+
+if TYPE_CHECKING:
+    from .command_line import CommandLine
 
 _MAGICS = "%%grok", "%grok"
 TOO_MANY_ANSWERS = (
@@ -48,6 +51,14 @@ class CellRun:
     def on_stage(self) -> bool:
         return self.thread == threading.get_ident()
 
+    @property
+    def mark(self) -> dict[str, object] | None:
+        if self.take.replayed:
+            return {"cell": self.request.cell_id, "replayed": True}
+        if self.take.why_asked:
+            return {"cell": self.request.cell_id, "why_asked": self.take.why_asked}
+        return None
+
     def tell(self, note: str) -> None:
         if note not in self.told:
             self.told.add(note)
@@ -64,7 +75,10 @@ class Workspace:
         self.capture = Capture()
         self.failures: dict[str, str] = {}
         """What `%grok fix` would send, by cell, the most recent last."""
+        self.callers: dict[str, str] = {}
+        """The source of each cell when it last made a call."""
         self._locator = Locator()
+        self._command_line: CommandLine | None = None
         self._lab: Lab | None = None
         self._run: CellRun | None = None
         self._outside = CellRun(self.book.take_outside_cells())
@@ -90,14 +104,16 @@ class Workspace:
         """Catch up with the settings and the files. Each call and command begins with this."""
         self.settings.reread()
         path = self.shell and self._locator.find(self.settings.notebook, self._lab, self.namespace)
-        self.book.refresh(path, replaying=self.settings.mode == "replay")
+        # A job's own notebook gets no journal, or a nightly run would replay the night before.
+        inferred = self._command_line.notebook if self._command_line else None
+        replaying = self.settings.mode == "replay"
+        self.book.files.refresh(path or inferred, replaying=replaying, journalled=bool(path))
 
     def close(self) -> None:
-        if self is _current and any(
-            c.channel.state != "closed" for c in self.book.channels.values()
-        ):
+        conversations = self.book.conversations
+        if self is _current and any(each.state != "closed" for each in conversations.channels):
             with contextlib.suppress(TimeoutError):
-                Job(self.book.close()).start().result(timeout=1)
+                Job(conversations.close()).start().result(timeout=1)
 
     def _attach(self, shell: Any) -> None:
         if self.has_kernel:
@@ -127,6 +143,8 @@ class Workspace:
         self._lab = lab or before
         with contextlib.suppress(SettingsError):  # The first call reports it.
             self.refresh()
+            if not (request.interactive or self.book.files.disk.database.path):
+                self._follow_command_line(source)
         live = lab.cells if lab else None
         rewinds = request.interactive and self.has_kernel
         take = self.book.begin(
@@ -136,6 +154,13 @@ class Workspace:
         self.failures.pop(take.cell, None)
         slot = Slot(self.shell, captured) if self.has_kernel else None
         self._run, self._depth = CellRun(take, source, request, slot, threading.get_ident()), 0
+
+    def _follow_command_line(self, source: str) -> None:
+        from .command_line import CommandLine
+
+        self._command_line = self._command_line or CommandLine()
+        self._command_line.follow(source)
+        self.refresh()
 
     def _after_cell(self, result: Any) -> None:
         run = self._run
@@ -147,9 +172,9 @@ class Workspace:
             return
         self._run, self._ended_at = None, time.monotonic()
         error = result and (result.error_before_exec or result.error_in_exec)
-        with self.book.lock:
-            record = run.take.end(failed=not result or error is not None)
-        if run.take.made_calls:
+        record = run.take.end(failed=not result or error is not None)
+        if run.take.planner.calls:
+            self.callers[run.take.cell] = run.source
             self.book.files.report_problems()
         if record and run.slot:
             run.slot.show(BLANK, as_metadata(record))
@@ -161,7 +186,7 @@ class Workspace:
             self.failures[run.take.cell] = describe_failure(run.source, error, self.namespace)
         if lab := run.request.lab:
             self.status.connect(lab.client)
-            self.status.send(run.request.cell_id if run.take.replayed else None)
+            self.status.send(run.mark)
 
 
 _current: Workspace | None = None

@@ -1,5 +1,6 @@
 """Keeps a notebook's timeline and library in step with its file, its export and its journal."""
 
+import threading
 import time
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import msgspec
 
 from ...diagnostics import warn_once
 from ...errors import InputError
+from ..digests import digest, nonce
 from ..record import Record
 from . import journals
 from .exports import export_path, read_export
@@ -28,8 +30,12 @@ def _signature(path: Path) -> _Signature:
 
 class Files:
     def __init__(self) -> None:
+        self.lock = threading.RLock()
+        """Guards all of this, as cells, users' threads and the background loop share it."""
         self.timeline, self.library = Timeline(), Library()
         self.path: Path | None = None
+        self.identity = nonce()
+        """A digest of the path, once that is known."""
         self.replaying = False
         self.disk = Journal()
         self.memory = Journal()
@@ -45,33 +51,22 @@ class Files:
     def journal(self) -> Journal:
         return self.memory if self.replaying else self.disk
 
-    def locate(self, path: Path | None) -> bool:
-        """Say whether the path changed. A renamed notebook takes its journal along."""
-        if path is None or path == self.path:
-            return False
-        before, self.path = self.disk, path
-        self.disk = Journal(journals.journal_file(path), path)
-        self._signatures, self._inherited = {}, False
-        self.timeline.unwritten_runs = dict(self.timeline.ran)
-        if before.database.path:
-            before.database.close()
-        else:
-            self.memory = before if self.timeline.entries else self.memory
-        return True
-
-    def refresh(self, *, replaying: bool) -> None:
+    def refresh(self, path: Path | None, *, replaying: bool, journalled: bool) -> None:
         """Cheap unless a file changed."""
-        switched, self.replaying = replaying != self.replaying, replaying
-        if self.path:
-            self._read_notebook(self.path)
-            self._read_export(export_path(self.path))
-            if not (replaying or self._inherited):
-                self._inherit(self.path)
-        if self.journal.changed_elsewhere() or switched:
-            self.timeline.load(self.journal.entries(), self.journal.runs())
-            self._stale = True
-        if self._stale:
-            self.restock()
+        with self.lock:
+            switched, self.replaying = replaying != self.replaying, replaying
+            if path and path != self.path:
+                self._move_to(path, journalled)
+            if self.path:
+                self._read_notebook(self.path)
+                self._read_export(export_path(self.path))
+                if self.disk.database.path and not (replaying or self._inherited):
+                    self._inherit(self.path)
+            if self.journal.changed_elsewhere() or switched:
+                self.timeline.load(self.journal.entries(), self.journal.runs())
+                self._stale = True
+            if self._stale:
+                self.restock()
 
     def restock(self) -> None:
         cells = self.timeline.saved.cells
@@ -120,6 +115,18 @@ class Files:
             journals.delete(file)
         self.disk, self.memory = Journal(file, self.path), Journal()
         self.timeline.forget()
+
+    def _move_to(self, path: Path, journalled: bool) -> None:
+        """After a rename, `_inherit` brings the journal along."""
+        before, self.path = self.disk, path
+        self.identity = digest(str(path).encode(errors="replace"))
+        self.disk = Journal(journals.journal_file(path) if journalled else None, path)
+        self._signatures, self._inherited = {}, False
+        self.timeline.unwritten_runs = dict(self.timeline.ran)
+        if before.database.path:
+            before.database.close()
+        elif self.timeline.entries:
+            self.memory = before
 
     def _inherit(self, path: Path) -> None:
         self._inherited = True

@@ -9,6 +9,10 @@ Turns = list[tuple[str, str]]
 """A history: the cell and link of each turn."""
 
 
+def joined_links(turns: Turns) -> bytes:
+    return "".join([link for _, link in turns]).encode()
+
+
 def fold(turns: Turns, cell: str, steps: Iterable[Step], session: str) -> None:
     for step in steps:
         if step.link and step.session == session:

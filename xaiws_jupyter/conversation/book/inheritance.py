@@ -31,7 +31,7 @@ def inherit(heir: Heir) -> None:
         target, matches = journal_file(heir.path), []
         for file, owner, journal in readable():
             with contextlib.suppress(sqlite3.Error):
-                if shared := len(heir.cells & set(journal.execute("SELECT cell, stamp FROM runs"))):
+                if shared := len(_shared_cells(journal, heir)):
                     # A file that is older than the lost notebook was is its sibling, not itself.
                     renamed = not owner.exists() and heir.saved_at >= _last_saved_at(journal)
                     matches.append((shared, renamed, file.stat().st_mtime, file))
@@ -39,6 +39,10 @@ def inherit(heir: Heir) -> None:
             _, renamed, _, source = max(matches)
             if source != target:
                 _take_over(source, target, heir, renamed=renamed)
+
+
+def _shared_cells(journal: sqlite3.Connection, heir: Heir) -> Set[tuple[str, int]]:
+    return heir.cells & set(journal.execute("SELECT cell, stamp FROM runs"))
 
 
 def _last_saved_at(journal: sqlite3.Connection) -> float:
@@ -75,10 +79,7 @@ def _set_owner(journal: sqlite3.Connection, notebook: str) -> None:
 
 def _keep_shared(journal: sqlite3.Connection, heir: Heir) -> None:
     """A copy gets only what concerns its own cells, dated so that its saved records come first."""
-    links, shared = (
-        set(heir.links),
-        heir.cells & set(journal.execute("SELECT cell, stamp FROM runs")),
-    )
+    links, shared = set(heir.links), _shared_cells(journal, heir)
     entries = journal.execute("SELECT cell, entry FROM cells").fetchall()
     with journal:
         for table in ("notes", "stored", "uses", "cells"):

@@ -1,4 +1,4 @@
-"""Says what changed, when replay mode finds no recording."""
+"""Says what changed, when a call finds no recording."""
 
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -28,9 +28,22 @@ def explain_miss(
         cause = f"This is call {nth + 1} of the cell, which recorded {len(saved)}."
         return ReplayMiss(f"No recording fits. {cause}\n{_RECORD_AGAIN}")
     advice = _RECORD_AGAIN
-    if all(change.startswith("the value") for change in changes):
+    if _only_values(changes):
         advice += " For a value that differs between runs or machines, add --pin."
     return ReplayMiss(f"No recording fits this cell: {' and '.join(changes)} changed.\n{advice}")
+
+
+def explain_asking_again(question: Question, history: str, last: Recording) -> str:
+    """Nothing if the user changed the prompt, as they then expect a new answer."""
+    changes = _changes(question, history, last)
+    if not changes or "the prompt" in changes:
+        return ""
+    advice = " --pin would keep the answer." * _only_values(changes)
+    return f"Asking again, because {' and '.join(changes)} changed.{advice}"
+
+
+def _only_values(changes: list[str]) -> bool:
+    return all(change.startswith("the value") for change in changes)
 
 
 def _changes(question: Question, history: str, recording: Recording) -> list[str]:

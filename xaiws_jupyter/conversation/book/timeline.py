@@ -11,7 +11,8 @@ from .bursts import with_cell_next
 from .cells import CODE, GROK, Step, read_grok_cell
 from .histories import Histories, Turns, fold
 from .journal import Entry
-from .saved import SavedNotebook, unnamed_id
+from .matching import match_ids, match_in_sequence, match_nearest
+from .saved import SavedCell, SavedNotebook
 
 OUTSIDE = "outside"
 
@@ -47,13 +48,17 @@ class Timeline:
         self.unwritten_runs: dict[str, int] = {}
         self.histories = Histories(self._steps)
         self._others: dict[str, set[str]] = {}
+        """The cells that each kernel in the journal has run."""
         self._seen: dict[str, int] = {}
+        """The stamp of each id that the front end has sent."""
         self._alias: dict[str, str] = {}
+        """The saved cell that an id stands for, where the two differ."""
         self._live: Sequence[LiveCell] | None = None
         self._live_kinds: dict[str, str] = {}
         """By lasting id, in order."""
         self._deleted: set[str] = set()
         self._sequence: dict[str, None] = {}
+        """The order of execution, for a front end that sends no ids."""
         self._cursor = -1
         self._burst: list[str] = []
         self._arranged: list[str] = []
@@ -158,6 +163,28 @@ class Timeline:
         """Cells that may yet want their recordings, because they are here and have not run."""
         return set(self.order() if self.has_ids else self.saved.cells) - self.ran.keys()
 
+    def vacated(self) -> set[str]:
+        """Cells that lost their prompt, as a split leaves the id and output on the lower half."""
+        cells = self.saved.cells
+        was_grok = {id for id, cell in cells.items() if any(each.shown for each in cell.records)}
+        was_grok.update(id for id, entry in self.entries.items() if entry.is_grok)
+        kinds = self._live_kinds or {id: cell.kind for id, cell in cells.items()}
+        emptied = {id for id in was_grok if kinds.get(id, GROK) != GROK}
+        return emptied if self._live else emptied - self.ran.keys()
+
+    def unanswered_above(self, cell: str) -> int:
+        """How many `%%grok` cells were edited or added, and not run. Only the extension tells."""
+        unanswered = 0
+        for live in self._live or ():
+            id = self.lasting_id(live.id)
+            if id == cell:
+                return unanswered
+            if live.kind == GROK:
+                entry, saved = self.entries.get(id), self.saved.cells.get(id)
+                stamps = [record.stamp for record in saved.records] if saved else []
+                unanswered += not (entry and entry.stamp == live.stamp) and live.stamp not in stamps
+        return 0
+
     def lasting_id(self, id: str) -> str:
         return self._alias.get(id, id)
 
@@ -177,23 +204,13 @@ class Timeline:
         entry, saved = self.entries.get(cell), self.saved.cells.get(cell)
         if not self.has_ids:
             return entry.steps if entry else ()
+        steps: Sequence[Step]
         if entry and (saved is None or entry.written >= self.saved.saved_at):
             steps, was_grok = entry.steps, entry.is_grok
         elif saved is None:
             return ()
         else:
-            was_grok = saved.kind == GROK
-            if saved.records and (entry is None or saved.recorded_at > entry.written):
-                steps = saved.barriers + saved.turns
-            elif (
-                entry
-                and entry.written
-                and entry.stamp == saved.stamp
-                and saved.kind in (GROK, CODE)
-            ):
-                steps = entry.steps
-            else:
-                steps = saved.barriers
+            steps, was_grok = _steps_at_save(saved, entry), saved.kind == GROK
         return steps if self._live_kinds.get(cell) in (None, GROK if was_grok else CODE) else ()
 
     def _clear(self, cell: str, now: float, stamp: int, is_grok: bool) -> None:
@@ -226,23 +243,8 @@ class Timeline:
         return self.lasting_id(id)
 
     def _rematch(self) -> None:
-        """An unknown id whose source equals an unclaimed saved cell's is that cell."""
-        cells = self.saved.cells
-        stamps = {cell.id: cell.stamp for cell in self._live or ()}
-        stamps |= self._seen
-        claimed = (stamps.keys() & cells.keys()) | self._deleted
-        alias = {
-            id: cell
-            for id, cell in self._alias.items()
-            if id not in cells and cell in cells and cell not in stamps
-        }
-        claimed.update(alias.values())
-        for id in [id for id in stamps if id not in cells and id not in alias]:
-            for candidate in self.saved.by_stamp.get(stamps[id], ()):
-                if candidate.id not in claimed and id not in self._deleted:
-                    alias[id] = candidate.id
-                    claimed.add(candidate.id)
-                    break
+        stamps = {cell.id: cell.stamp for cell in self._live or ()} | self._seen
+        alias = match_ids(self.saved, stamps, self._alias, self._deleted)
         for id in self._alias.keys() | alias.keys():
             old, new = self.lasting_id(id), alias.get(id, id)
             if old != new and old in self.ran:
@@ -254,7 +256,10 @@ class Timeline:
         self._alias, self._live_kinds = alias, kinds
 
     def _unnamed(self, stamp: int, rewinds: bool) -> str:
-        cell = self._identify(stamp, rewinds)
+        if rewinds:
+            cell = match_nearest(self.saved, stamp, self.ran.keys(), self._cursor)
+        else:
+            cell = match_in_sequence(self.saved, stamp, self.ran.keys())
         if cell in self.saved.cells:
             self._cursor = self.saved.cells[cell].index
         if cell in self._sequence:
@@ -265,14 +270,11 @@ class Timeline:
         self._sequence[cell] = None
         return cell
 
-    def _identify(self, stamp: int, rewinds: bool) -> str:
-        """With no id, the saved cell with this source that comes next is the one that runs."""
-        twins = self.saved.by_stamp.get(stamp, [])
-        if not rewinds:
-            unrun = [twin for twin in twins if twin.id not in self.ran]
-            return unrun[0].id if unrun else f"run-{nonce()}"
-        if not twins or (
-            unnamed_id(stamp) in self.ran and unnamed_id(stamp) not in self.saved.cells
-        ):
-            return unnamed_id(stamp)
-        return next((twin for twin in twins if twin.index > self._cursor), twins[-1]).id
+
+def _steps_at_save(saved: SavedCell, entry: Entry | None) -> Sequence[Step]:
+    """With its outputs cleared, a cell keeps the turns of its last run while its text stands."""
+    if saved.records and (entry is None or saved.recorded_at > entry.written):
+        return saved.barriers + saved.turns
+    if entry and entry.written and entry.stamp == saved.stamp and saved.kind in (GROK, CODE):
+        return entry.steps
+    return saved.barriers

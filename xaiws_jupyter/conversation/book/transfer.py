@@ -51,8 +51,8 @@ def _records(files: Files) -> Iterator[Record]:
         yield from (replace(each, cell=cell) for each in records if each.chat is None)
 
 
-def import_file(book: Book, take: Take, path: Path, session: str) -> str:
-    """Say what was imported."""
+def import_file(book: Book, take: Take, path: Path, session: str) -> tuple[int, str]:
+    """How many were imported, and of what."""
     try:
         with path.open("rb") as file:
             is_export = not re.search(rb'"type"\s*:\s*"session"', file.read(4_096))
@@ -60,11 +60,11 @@ def import_file(book: Book, take: Take, path: Path, session: str) -> str:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
     with book.lock:
         if is_export:
-            return f"Imported {_import_records(book.files, path)} from {path.name}."
-        return f"Imported {_import_thread(book, take, path, session)} from {path.name}."
+            return _import_records(book.files, path), "recording"
+        return _import_thread(book, take, path, session), "turn"
 
 
-def _import_records(files: Files, path: Path) -> str:
+def _import_records(files: Files, path: Path) -> int:
     placed: list[tuple[Place, Recording]] = []
     for cell, records in read_export(path).items():
         files.imported[cell] = time.time(), records
@@ -75,15 +75,15 @@ def _import_records(files: Files, path: Path) -> str:
             seen.update((key, pin))
     files.journal.put_recordings(placed, {})
     files.restock()
-    return f"{len(placed)} recording{'s' * (len(placed) != 1)}"
+    return len(placed)
 
 
-def _import_thread(book: Book, take: Take, path: Path, session: str) -> str:
+def _import_thread(book: Book, take: Take, path: Path, session: str) -> int:
     from ..pi_thread import read_pi_thread
 
     turns = [[Item(content) for content in turn] for turn in read_pi_thread(path)]
     links = [digest(Prefix.of(items).digest) for items in turns]
     segments = {link: [items] for link, items in zip(links, turns, strict=True)}
     book.files.journal.put_recordings([], segments)
-    take.add_turns(session, book.history(take, session), links)
-    return f"{len(turns)} turn{'s' * (len(turns) != 1)}"
+    take.hold_turns(session, book.history(take, session), links)
+    return len(turns)

@@ -2,6 +2,7 @@
 
 import datetime
 import numbers
+import re
 import types
 from collections.abc import AsyncIterator, Awaitable, Iterator
 from pathlib import Path, PurePath
@@ -47,7 +48,7 @@ def _render(value: Any, depth: int) -> Rendered:
     if isinstance(value, str):
         return Rendered((str.__str__(value),))
     # Most prompts hold only strings, so the other renderers load on first use.
-    from . import arrays, code, files, frames, objects
+    from . import arrays, code, files, fits, frames, objects
 
     if isinstance(value, Path):
         return files.render_file(value)
@@ -57,8 +58,11 @@ def _render(value: Any, depth: int) -> Rendered:
         return frames.render_frame(value)
     if is_a(value, "numpy", "ndarray"):
         return arrays.render_array(value)
+    if (fits.is_fit(value) or fits.is_summary(value)) and (fit := fits.render_fit(value)):
+        return fit
     if isinstance(value, BaseException):
         return code.render_exception(value)
+    _refuse_undrawn_plot(value)
     if code.is_code(value):
         return code.render_code(value)
     if isinstance(value, dict | list | tuple) and depth < 3 and _holds_rich_items(value):
@@ -70,16 +74,30 @@ def _render(value: Any, depth: int) -> Rendered:
         )
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta | numbers.Number):
         return Rendered((objects.scalar_text(value),))
-    if objects.is_opaque(value):
-        instead = "the attributes that matter"
+    text, cut = objects.describe(value, limits.DATA_CHARS)
+    if re.fullmatch(r"<[\w.<>]+ object>", text):
+        instead = "the attributes or results that matter"
         if callable(getattr(value, "summary", None)):
             instead = "its .summary(), with --pin if that holds the time of day"
         raise InputError(
             f"{type(value).__name__} objects have no text form. Send {instead}, "
             "or teach it one with xaiws_jupyter.register_renderer."
         )
-    text, cut = objects.describe(value, limits.DATA_CHARS)
     return Rendered((text,), SHORTENED if cut else "")
+
+
+def _refuse_undrawn_plot(value: object) -> None:
+    """Each of these would go as text that shows the model nothing of the plot."""
+    if isinstance(value, types.ModuleType) and value.__name__ == "matplotlib.pyplot":
+        raise InputError("It is a module. Keep the figure, as in `fig = plt.gcf()`, and send that.")
+    if (
+        is_a(value, "plotly.basedatatypes", "BaseFigure")
+        or is_a(value, "altair", "TopLevelMixin")
+        or is_a(value, "bokeh.models", "Plot")
+    ):
+        raise InputError(
+            "Only a browser draws this plot. Save it as a PNG and send its Path, or send its data."
+        )
 
 
 def _items(container: Any) -> Any:
@@ -88,6 +106,8 @@ def _items(container: Any) -> Any:
 
 def _holds_rich_items(container: Any) -> bool:
     """Whether items need a rendering of their own, which a literal could not hold."""
+    from .fits import is_fit
+
     items = _items(container)
     if len(items) > limits.RICH_ITEMS:
         if not all(map(is_image, items)):
@@ -97,6 +117,7 @@ def _holds_rich_items(container: Any) -> bool:
     return any(
         is_image(item)
         or is_table(item)
+        or is_fit(item)
         or renderer_for(item)
         or isinstance(item, Rendered | types.FunctionType)
         or (is_a(item, "numpy", "ndarray") and item.size > limits.SAMPLE_ARRAY_VALUES)

@@ -35,10 +35,6 @@ def scalar_text(value: Any) -> str:
     return repr(value) if isinstance(value, enum.Enum) else str(value)
 
 
-def is_opaque(value: object) -> bool:
-    return _lacks_repr(type(value)) and _fields(value) is None
-
-
 def _lacks_repr(kind: Any) -> bool:
     return kind.__repr__ is object.__repr__
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ...conversation.flags import CHAT_FLAGS, suggest
 from ...errors import InputError
 from ...policy.models import MODELS
+from ..echo import echo_saved
 from ..line import CELL_OPTIONS, OPTIONS, Line, parse_line, spellings_of
 from ..wording import preview, table
 from ..workspace import Workspace
@@ -17,6 +18,8 @@ class Command(NamedTuple):
     help: str
     options: tuple[str, ...] = ()
     takes: str = ""
+    varies: bool = False
+    """What it prints depends on the machine, the moment or the release."""
 
 
 def _help(workspace: Workspace, line: Line) -> None:
@@ -30,6 +33,8 @@ def _help(workspace: Workspace, line: Line) -> None:
         table(flags),
         "%grok COMMAND",
         table(commands),
+        "From Python, `from xaiws_jupyter import ask, ask_each` takes the same flags as keywords:\n"
+        '  df["mood"] = ask_each("Good or bad? " + df.review, schema=Literal["good", "bad"])',
         "`%config Grok` lists the settings.",
         sep="\n\n",
     )
@@ -38,20 +43,25 @@ def _help(workspace: Workspace, line: Line) -> None:
 _SESSION = ("session",)
 _FIX_OPTIONS = tuple(name for name in CELL_OPTIONS if name not in ("schema", "code", "raw"))
 COMMANDS = {
-    "help": Command(_help, "Show this."),
-    "status": Command(reports.status, "Show the connection, the journal and every setting."),
+    "help": Command(_help, "Show this.", varies=True),
+    "status": Command(
+        reports.status, "Show the connection, the journal and every setting.", varies=True
+    ),
     "history": Command(reports.history, "List the turns above this cell (-s NAME).", _SESSION),
     "reset": Command(upkeep.reset, "Let the cells below start empty (-s NAME for one).", _SESSION),
     "compact": Command(upkeep.compact, "Send older turns as a summary (-s NAME).", _SESSION),
-    "cost": Command(reports.cost, "Show what this kernel has spent, and saved."),
+    "cost": Command(reports.cost, "Show what this kernel has spent, and saved.", varies=True),
     "fix": Command(
-        asking.fix, "Offer a correction of the last failed cell.", _FIX_OPTIONS, "[HINT]"
+        asking.fix,
+        "Correct the last failed cell. A hint may send $`values`.",
+        _FIX_OPTIONS,
+        "[HINT]",
     ),
     "chat": Command(
         asking.chat, "Open a chat that starts from the cells above.", CHAT_FLAGS, "[NAME]"
     ),
-    "models": Command(account.models, "List the models that your key can use."),
-    "login": Command(account.login, "Save an API key, typed in a hidden field."),
+    "models": Command(account.models, "List the models that your key can use.", varies=True),
+    "login": Command(account.login, "Save an API key, typed in a hidden field.", varies=True),
     "export": Command(upkeep.export, "Write the records to <notebook>.grok.jsonl."),
     "import": Command(upkeep.import_, "Read an export, or continue a Pi thread.", _SESSION, "PATH"),
     "forget": Command(
@@ -62,7 +72,8 @@ COMMANDS = {
 
 def run_command(workspace: Workspace, line: str) -> None:
     name, *rest = line.split(maxsplit=1) or ["help"]
-    name = "help" if name in ("-h", "--help") else name
+    if name in ("help", "-h", "--help", "?"):
+        name, rest = "help", []
     if name not in COMMANDS:
         raise InputError(
             f"`{preview(name, 50)}` is not a subcommand. {suggest(name[:50], COMMANDS)}\n"
@@ -73,7 +84,8 @@ def run_command(workspace: Workspace, line: str) -> None:
     if parsed.words and not command.takes:
         # The word is not quoted, since after `login` it is likely to be a key.
         raise InputError(f"`%grok {name}` takes no argument. Remove what follows it.")
-    command.run(workspace, parsed)
+    if not (command.varies and echo_saved(workspace)):
+        command.run(workspace, parsed)
 
 
 def complete(before_cursor: str, word: str, variables: Iterable[str]) -> list[str]:

@@ -70,7 +70,7 @@ def forget(workspace: Workspace, line: Line) -> None:
         print("The journals of notebooks that no longer exist are deleted.")
         return
     if not book.files.replaying:
-        Runner(View()).wait(book.close())
+        Runner(View()).wait(book.conversations.close())
         left, why = _delete_stored(workspace, book.files.disk.stored())
         book.forget()
         if left:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from ...conversation.book import journals
 from ...conversation.book.cells import read_grok_cell
-from ...conversation.spending import LEDGER
-from ...conversation.spending import Line as Spent
+from ...conversation.spending import LEDGER, Spent
 from ...credentials.routes import choose_route
 from ...errors import SettingsError, XaiwsError
 from ...events import TICKS_PER_USD, Usage
 from ...settings import Grok
+from ...transport.channel import Channel
 from ..line import Line
 from ..wording import count, dollars, preview, table, utc
 from ..workspace import Workspace
@@ -52,22 +52,22 @@ def _server(workspace: Workspace) -> Iterator[tuple[str, str]]:
 
 
 def _conversations(workspace: Workspace) -> Iterator[tuple[str, str]]:
-    book = workspace.book
-    book.conversation("")
-    for name, conversation in book.channels.items():
-        channel, checkpoint = conversation.channel, conversation.state.checkpoint
-        facts = [_STATES[channel.state]]
-        facts += [f"because {channel.fallback_reason}"] if channel.fallback_reason else []
-        if name in book.conversations:
-            facts.append("stored by xAI" if book.stores(name) else "not stored")
-            if checkpoint:
-                at = utc(checkpoint.saved_at)
-                facts.append(f"checkpoint of {count(checkpoint.covers.count, 'item')} from {at}")
-            else:
-                facts.append("no checkpoint")
-        elif name != "one-off 1":
-            continue
-        yield f"Conversation {preview(name, 30) or 'default'}", ", ".join(facts)
+    conversations = workspace.book.conversations
+    for name in dict.fromkeys(["", *conversations.named]):
+        conversation, kept = conversations.get(name), "no checkpoint"
+        if checkpoint := conversation.state.checkpoint:
+            size, at = count(checkpoint.covers.count, "item"), utc(checkpoint.saved_at)
+            kept = f"checkpoint of {size} from {at}"
+        stored = "stored by xAI" if conversations.stores(name) else "not stored"
+        facts = f"{_connection(conversation.channel)}, {stored}, {kept}"
+        yield f"Conversation {preview(name, 30) or 'default'}", facts
+    for channel in conversations.spare[-1:]:
+        yield "One-off calls", _connection(channel)
+
+
+def _connection(channel: Channel) -> str:
+    why = channel.fallback_reason
+    return _STATES[channel.state] + (f", because {why}" if why else "")
 
 
 def _files(workspace: Workspace) -> Iterator[tuple[str, str]]:
@@ -96,16 +96,18 @@ def history(workspace: Workspace, line: Line) -> None:
     turns = book.history(workspace.run.take, line.flags({}).session or "")
     print(f"{count(len(turns), 'turn')} above this cell.")
     for number, (cell, link) in enumerate(turns, 1):
-        print(f"\n{number}. {_label(workspace, cell, 90)}\n   {preview(book.answer_of(link), 90)}")
+        answer = book.past.answer_of(link)
+        print(f"\n{number}. {_label(workspace, cell, 90)}\n   {preview(answer, 90)}")
 
 
-def _label(workspace: Workspace, cell: str, width: int) -> str:
+def _label(workspace: Workspace, cell: str, width: int, source: str | None = None) -> str:
     """A cell's prompt or source as it was written, with no value from the kernel."""
     known = workspace.capture.cells.get(cell) or workspace.book.files.timeline.saved.cells.get(cell)
-    if known is None:
+    source = source or (known.source if known else "")
+    if not source:
         return preview(cell if cell.startswith("chat:") else "(no saved cell)", width)
-    grok = read_grok_cell(known.source)
-    return preview(grok.prompt if grok else known.source, width)
+    grok = read_grok_cell(source)
+    return preview(grok.prompt if grok else source, width)
 
 
 def cost(workspace: Workspace, line: Line) -> None:
@@ -115,7 +117,8 @@ def cost(workspace: Workspace, line: Line) -> None:
         return
     rows = [("Cell", "Model", "Asked", "Replayed", "Tokens in", "Cached", "Out", "Cost")]
     for (cell, model), spent in lines.items():
-        rows.append((_label(workspace, cell, 32), preview(model, 30), *_amounts([spent])))
+        label = _label(workspace, cell, 32, workspace.callers.get(cell))
+        rows.append((label, preview(model, 30), *_amounts([spent])))
     for model in dict.fromkeys(model for _, model in lines):
         of_model = [spent for (_, each), spent in lines.items() if each == model]
         rows.append(("All cells", preview(model, 30), *_amounts(of_model)))
@@ -127,6 +130,8 @@ def cost(workspace: Workspace, line: Line) -> None:
         f"{'' if cap is None else f' of its cap of {dollars(cap)}'}. Replays saved "
         f"{dollars(replay)}, and xAI's cache saved about {dollars(cache)} at list prices."
     )
+    if unpriced := sum(each.unpriced for each in lines.values()):
+        print(f"The total and any cap leave out {count(unpriced, 'request')} with no known price.")
 
 
 def _amounts(lines: list[Spent]) -> tuple[str, str, str, str, str, str]:

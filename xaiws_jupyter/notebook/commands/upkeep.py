@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from ...conversation.book import transfer
-from ...conversation.book.cells import Step
 from ...errors import InputError
 from ..calls import Call
 from ..line import Line
@@ -14,8 +13,7 @@ from ..workspace import Workspace
 def reset(workspace: Workspace, line: Line) -> None:
     workspace.refresh()
     session = line.flags({}).session
-    with workspace.book.lock:
-        workspace.run.take.add_steps([Step(session)])
+    workspace.run.take.add_barrier(session)
     named = "" if session is None else f" in the conversation {session or 'default'!r}"
     print(f"The cells below start with no history{named}.")
 
@@ -40,4 +38,6 @@ def import_(workspace: Workspace, line: Line) -> None:
         raise InputError("Name the file: %grok import PATH.")
     workspace.refresh()
     path, session = Path(" ".join(line.words)).expanduser(), line.flags({}).session or ""
-    print(transfer.import_file(workspace.book, workspace.run.take, path, session))
+    number, noun = transfer.import_file(workspace.book, workspace.run.take, path, session)
+    # Not `count`, as nbval compares this with saved outputs that have no thousands separator.
+    print(f"Imported {number} {noun}{'s' * (number != 1)} from {path.name}.")
