@@ -12,11 +12,12 @@ from statistics import median
 from bench import print_table, prose, workbench
 from nbformat.v4 import new_output
 
+from xaiws_jupyter.conversation.book.journal import Journal
+
 from support.chat import ChatPage
 from support.kernel import Kernel, new_id
-from support.notebook import Notebook, nbval
+from support.notebook import LOAD, Notebook, nbval
 
-LOAD = "%load_ext xaiws_jupyter"
 SETUP = """
 from dataclasses import dataclass
 import numpy as np, pandas as pd
@@ -111,10 +112,23 @@ def large_file(home: Path, scale: int) -> Rows:
     notebook.kernel.kill()
 
 
+def many_journals(home: Path, scale: int) -> Rows:
+    """A notebook with no journal looks in the others, in case it was renamed."""
+    for _ in range(100 * scale):
+        journal = Journal(home / "xaiws" / "journals" / f"{new_id()}.sqlite", home / "other.ipynb")
+        journal.put_entries({}, new_id(), {new_id(): 0 for _ in range(100)}, 0)
+        journal.database.close()
+    notebook = open_notebook(home)
+    notebook.write(LOAD, "load")
+    notebook.save()
+    yield "Beside 100 other journals: `%load_ext`", timed(lambda: notebook.run(id="load"))
+    notebook.kernel.kill()
+
+
 def main() -> None:
     figures: dict[str, list[str]] = {}
     with workbench() as home:
-        for measure in (chats, answers, replays, large_file):
+        for measure in (chats, answers, replays, large_file, many_journals):
             for scale in (1, 10):
                 for name, ms in measure(home, scale):
                     figures.setdefault(name, []).append(f"{ms:,.0f}")

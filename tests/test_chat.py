@@ -11,8 +11,8 @@ from xaiws_jupyter import Chat, InputError
 from xaiws_jupyter.testing import Reply
 
 from support.chat import ChatPage
+from support.notebook import LOAD
 
-LOAD = "%load_ext xaiws_jupyter"
 TOOLS = """
 import threading
 def where():

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from .conversation.session import Session
     from .conversation.values import register_renderer
     from .notebook.api import ask, ask_each
-    from .notebook.chat_widget import Chat
+    from .notebook.chat.widget import Chat
     from .settings import Grok
 
 __all__ = [
@@ -48,7 +48,7 @@ __all__ = [
 
 # Each is imported on first use, so that `Session` needs no IPython and loading stays quick.
 _HOMES = {
-    "Chat": ".notebook.chat_widget",
+    "Chat": ".notebook.chat.widget",
     "Grok": ".settings",
     "Session": ".conversation.session",
     "ask": ".notebook.api",

@@ -2,7 +2,7 @@
 
 import pytest
 
-LOAD = "%load_ext xaiws_jupyter"
+from support.notebook import LOAD
 
 
 @pytest.fixture(params=["ids", "lab"])

@@ -10,8 +10,6 @@ import pytest
 
 from xaiws_jupyter.testing import Reply
 
-LOAD = "%load_ext xaiws_jupyter"
-
 
 def journal_of(home):
     (journal,) = (home / "data" / "xaiws" / "journals").glob("*.sqlite")

@@ -1,8 +1,6 @@
 """The notebook is its own recording."""
 
 import json
-import subprocess
-import sys
 import threading
 
 import nbformat
@@ -10,23 +8,16 @@ import pytest
 
 from xaiws_jupyter.testing import Fault, Reply
 
-from support.notebook import nbval
+from support.notebook import LOAD, nbval
 
-LOAD = "%load_ext xaiws_jupyter\nfrom xaiws_jupyter import ask, ask_each"
-
-
-@pytest.fixture
-def notebook(xai, open_notebook):
-    xai.responder = lambda request: Reply(f"Answer {len(xai.requests) + 1}", thinking="Hm.")
-    notebook = open_notebook()
-    notebook.run(LOAD, "load")
-    return notebook
+IMPORT = "from xaiws_jupyter import ask"
+pytestmark = pytest.mark.usefixtures("numbered")
 
 
 def test_running_again_costs_nothing_and_shows_the_same(notebook, xai):
     notebook.run("%%grok\nOne")
     notebook.run("%%grok -s side\nTwo")
-    notebook.run("print(ask('Three'))")
+    notebook.run(f"{IMPORT}\nprint(ask('Three'))")
     first = json.dumps([cell.outputs for cell in notebook.cells])
 
     notebook.run_all()
@@ -80,7 +71,7 @@ def test_only_options_written_in_the_notebook_key_a_call(notebook, xai, home):
 
 
 def test_equal_calls_get_their_own_answers_and_replay_in_order(notebook, xai, tmp_path):
-    many = "print([ask('Invent a name') for _ in range(10)])"
+    many = f"{IMPORT}\nprint([ask('Invent a name') for _ in range(10)])"
     first = [notebook.run(many).stdout for _ in "12"]
     twins = [notebook.run("%%grok --no-history\nInvent a name").text for _ in "12"]
     assert len(xai.requests) == 22
@@ -147,7 +138,7 @@ def test_a_miss_says_what_changed_and_never_connects(notebook, xai):
 
 def test_a_saved_notebook_holds_nothing_that_was_sent_and_no_secret(xai, open_notebook):
     notebook = open_notebook(XAIWS_STORE="1")
-    notebook.run(LOAD)
+    notebook.run(f"{LOAD}\n{IMPORT}")
     notebook.run(
         "value, result = 'private' + ' value', 'private' + ' result'\ndef tool(): return result"
     )
@@ -174,51 +165,6 @@ def test_a_saved_notebook_holds_nothing_that_was_sent_and_no_secret(xai, open_no
     nbformat.validate(nbformat.read(notebook.path, 4))
 
 
-@pytest.mark.parametrize("runner", ["papermill", "nbclient", "nbconvert"])
-def test_other_runners_replay_and_what_they_write_replays_too(
-    notebook, xai, runner, tmp_path, monkeypatch
-):
-    notebook.run("%%grok\nOne")
-    notebook.write("A note", markdown=True)
-    notebook.run("%%grok\nTwo")
-    notebook.run("print(ask_each(['a', 'b', 'a']))")
-    path = notebook.save()
-    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "empty"))
-    monkeypatch.setenv("XAIWS_MODE", "replay")
-    command = {
-        "papermill": ["papermill", path.name, "out.ipynb"],
-        "nbclient": ["jupyter", "execute", path.name, "--output", "out.ipynb"],
-        "nbconvert": [
-            "nbconvert",
-            "--execute",
-            "--to",
-            "notebook",
-            path.name,
-            "--output",
-            "out.ipynb",
-        ],
-    }[runner]
-
-    subprocess.run([sys.executable, "-m", *command], cwd=path.parent, check=True)
-
-    checked = nbval(path.with_name("out.ipynb"), folder=tmp_path / "ci")
-    assert checked.returncode == 0, checked.stdout
-    assert len(xai.requests) == 5
-    assert not (tmp_path / "empty" / "xaiws").exists()
-
-
-def test_nbval_fails_the_cell_whose_prompt_changed(notebook, xai, tmp_path):
-    notebook.run("%%grok\nOne", "a")
-    notebook.run("%%grok\nTwo", "b")
-    notebook.write("%%grok\nTwo!", "b")
-
-    checked = nbval(notebook.save(), folder=tmp_path / "ci")
-
-    assert "1 failed, 2 passed" in checked.stdout
-    assert "the prompt changed" in checked.stdout
-    assert len(xai.requests) == 2
-
-
 def test_an_answer_under_capture_is_still_recorded_in_the_notebook(notebook, xai, tmp_path):
     assert not notebook.run("%%capture kept\n%%grok -o said\nOne").markdown
     assert notebook.run("kept.show()").text == "Answer 1"
@@ -228,42 +174,6 @@ def test_an_answer_under_capture_is_still_recorded_in_the_notebook(notebook, xai
 
     assert checked.returncode == 0, checked.stdout
     assert xai.requests[-1].user_messages == ["One", "Two, after Answer 1"]
-
-
-def test_reports_about_one_machine_pass_nbval_and_are_live_elsewhere(notebook, xai, tmp_path):
-    notebook.run("%%grok\nOne")
-    notebook.run("%%grok --dry-run\nTwo")
-    for command in ("status", "cost", "models", "help"):
-        notebook.run(f"%grok {command}", command)
-    notebook.cell("help").outputs[0].text = "As an earlier release worded it\n"
-
-    checked = nbval(notebook.save(), folder=tmp_path / "ci")
-
-    assert checked.returncode == 0, checked.stdout
-    notebook.restart(XAIWS_MODE="replay")
-    notebook.run(id="load")
-    assert "no call yet" in notebook.run(id="cost").stdout
-
-
-@pytest.mark.parametrize("runner", ["papermill", "jupyter execute"])
-def test_a_runner_that_names_no_notebook_replays_what_was_saved_and_nothing_else(
-    notebook, xai, open_notebook, runner, home
-):
-    other = open_notebook("other.ipynb")
-    other.run(LOAD)
-    other.run("%%grok\nElsewhere")
-    other.save()
-    notebook.run("%%grok\nSaved")
-    notebook.write("%%grok\nThe news tonight")
-    notebook.save()
-    named = ["out.ipynb", "-p", "n", "1"] if runner == "papermill" else ["other.ipynb"]
-    command = [sys.executable, "-m", *runner.split(), "study.ipynb", *named]
-
-    for _ in range(2):
-        subprocess.run(command, cwd=notebook.path.parent, check=True)
-
-    assert [each.user_messages for each in xai.requests[2:]] == [["Saved", "The news tonight"]] * 2
-    assert not any(b"tonight" in file.read_bytes() for file in home.glob("data/xaiws/journals/*"))
 
 
 @pytest.mark.parametrize("restart", [False, True])

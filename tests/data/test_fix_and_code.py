@@ -77,8 +77,17 @@ def test_fix_takes_a_python_cell_that_failed_in_our_code_but_never_a_magic(noteb
     notebook.run("1 / 0", fails=True)
     notebook.run("ask_each('one prompt')", fails=True)
     notebook.run("%%grok --efort low\nHi", fails=True)
-    notebook.run("%grok fix --efort low", fails=True)
+    assert "not Python" in notebook.run("%grok fix", fails=True).error
 
     notebook.run("%grok fix")
 
     assert "InputError: ask_each takes a list" in xai.requests[0].user_messages[0]
+
+
+def test_after_a_restart_fix_says_to_run_the_failed_cell_again(notebook):
+    notebook.run("1 / 0", fails=True)
+    notebook.save()
+    notebook.restart()
+    notebook.run(id="load")
+
+    assert "run it again first" in notebook.run("%grok fix").stdout

@@ -12,6 +12,7 @@ from xaiws_jupyter.conversation.digests import stamp_of
 
 from .kernel import checked, new_id
 
+LOAD = "%load_ext xaiws_jupyter"
 KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 

@@ -16,7 +16,8 @@ from ..conversation.values.rendered import SHORTENED, fenced
 from ..diagnostics import PREFIX
 from ..errors import InputError
 from .capture import CapturedCell, Output, readable
-from .workspace import CellRun, Workspace
+from .cell_run import CellRun
+from .workspace import Workspace
 
 MAX_OUTPUT_CHARS = 20_000
 AS_SAVED = "was sent as it was last saved, because this kernel does not have its output"

@@ -1,10 +1,11 @@
 """The ways to show a call while it runs. None of them leaves anything in a saved notebook."""
 
+from .cell_run import CellRun
 from .live_widget import LiveWidget, lacks_anywidget, probe_page
 from .request import Request
 from .slot import BLANK, Slot
 from .transcript import Change, Transcript
-from .workspace import CellRun, Workspace
+from .workspace import Workspace
 
 
 class View:
@@ -28,7 +29,8 @@ class WidgetView(View):
     def open(self) -> None:
         if self._widget is None:
             self._widget = LiveWidget()
-            self._slot.show(self._widget.bundle)
+            # By this the lab extension knows a view that was saved before its call ended.
+            self._slot.show(self._widget.bundle, {"xaiws_live": True})
             probe_page(self._request)
 
     def push(self, change: Change) -> None:

@@ -6,18 +6,18 @@ import os
 import sys
 import threading
 import time
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from ..conversation.book.book import Book
 from ..conversation.book.bursts import Bursts
-from ..conversation.book.take import Take
+from ..conversation.book.cells import read_grok_cell
 from ..conversation.book.timeline import Execution
 from ..conversation.record import as_metadata
 from ..conversation.state import Client
 from ..diagnostics import warn
 from ..errors import SettingsError
 from .capture import Capture
+from .cell_run import CellRun
 from .config import make_settings
 from .identity import Locator
 from .loop import Job
@@ -28,41 +28,11 @@ from .status_comm import StatusComm
 if TYPE_CHECKING:
     from .command_line import CommandLine
 
-_MAGICS = "%%grok", "%grok"
+NOT_PYTHON = ""
 TOO_MANY_ANSWERS = (
     "This cell's answers are over 1 MiB, which is too much to keep in the notebook. To replay "
     "them on another machine, run `%grok export`."
 )
-
-
-@dataclass(slots=True)
-class CellRun:
-    """One execution of a cell. Calls from outside any cell share one that never ends."""
-
-    take: Take
-    source: str = ""
-    request: Request = field(default_factory=Request)
-    slot: Slot | None = None
-    thread: int | None = None
-    """The thread that may show things in the cell."""
-    told: set[str] = field(default_factory=set)
-
-    @property
-    def on_stage(self) -> bool:
-        return self.thread == threading.get_ident()
-
-    @property
-    def mark(self) -> dict[str, object] | None:
-        if self.take.replayed:
-            return {"cell": self.request.cell_id, "replayed": True}
-        if self.take.why_asked:
-            return {"cell": self.request.cell_id, "why_asked": self.take.why_asked}
-        return None
-
-    def tell(self, note: str) -> None:
-        if note not in self.told:
-            self.told.add(note)
-            warn("".join(filter(lambda char: char.isprintable() or char == "\n", note)))
 
 
 class Workspace:
@@ -180,13 +150,19 @@ class Workspace:
             run.slot.show(BLANK, as_metadata(record))
             if run.take.overflows:
                 warn(TOO_MANY_ANSWERS)
-        if isinstance(error, Exception) and not run.source.lstrip().startswith(_MAGICS):
-            from .failures import describe_failure
-
-            self.failures[run.take.cell] = describe_failure(run.source, error, self.namespace)
+        if isinstance(error, Exception):
+            self._note_failure(run, error)
         if lab := run.request.lab:
             self.status.connect(lab.client)
             self.status.send(run.mark)
+
+    def _note_failure(self, run: CellRun, error: Exception) -> None:
+        from .failures import describe_failure
+
+        if read_grok_cell(run.source):
+            self.failures[run.take.cell] = NOT_PYTHON
+        elif not run.source.lstrip().startswith("%grok"):
+            self.failures[run.take.cell] = describe_failure(run.source, error, self.namespace)
 
 
 _current: Workspace | None = None

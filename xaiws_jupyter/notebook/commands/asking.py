@@ -2,21 +2,30 @@
 
 from msgspec.structs import replace
 
+from ...conversation.book.cells import CODE
 from ...conversation.question import Value, resolver_for
 from ...conversation.values import Rendered
+from ...errors import InputError
 from ..answers import show_answer
 from ..calls import Call
 from ..failures import FIX_REQUEST
 from ..line import Line
-from ..workspace import Workspace
+from ..workspace import NOT_PYTHON, Workspace
 
 
 def fix(workspace: Workspace, line: Line) -> None:
     flags = replace(line.flags(workspace.namespace), code=True)
     call = Call(workspace, flags, flags.session)
-    failure = _failure(workspace)
+    timeline = workspace.book.files.timeline
+    above = next(reversed(timeline.above(workspace.run.take.cell)), "")
+    if workspace.failures.get(above) == NOT_PYTHON:
+        raise InputError("The cell above is a %%grok cell, not Python. Its error says what to do.")
+    failure = _failure(workspace, above)
     if failure is None:
         print("No cell has failed in this kernel, so there is nothing to fix.")
+        saved = timeline.saved.cells.get(above)
+        if saved and saved.kind == CODE and above not in timeline.ran:
+            print("If the cell above failed before a restart, run it again first.")
         return
     call.context = [*call.context, Value.of("the failed cell", Rendered((failure,)))]
     prompt = " ".join([FIX_REQUEST, *line.words])
@@ -25,18 +34,16 @@ def fix(workspace: Workspace, line: Line) -> None:
     )
 
 
-def _failure(workspace: Workspace) -> str | None:
+def _failure(workspace: Workspace, above: str) -> str | None:
     """The cell just above, if it failed. Otherwise the one that failed last."""
-    timeline, failures = workspace.book.files.timeline, workspace.failures
-    present = set(timeline.order())
-    latest_first = [*timeline.above(workspace.run.take.cell)[-1:], *reversed(failures)]
-    known = (failures[id] for id in latest_first if id in failures and id in present)
-    return next(known, workspace.capture.earlier_failure)
+    failures, present = workspace.failures, set(workspace.book.files.timeline.order())
+    known = (failures.get(id) for id in (above, *reversed(failures)) if id in present)
+    return next(filter(None, known), workspace.capture.earlier_failure)
 
 
 def chat(workspace: Workspace, line: Line) -> None:
     from IPython.display import display
 
-    from ..chat_widget import Chat
+    from ..chat.widget import Chat
 
     display(Chat(" ".join(line.words) or "chat", **line.arguments(workspace.namespace)))

@@ -3,15 +3,15 @@
 import shlex
 from collections.abc import Iterator, Mapping
 
-from ..conversation.digests import digest
-from ..conversation.flags import Flags
-from ..conversation.options import resolve_options
-from ..conversation.question import make_question
-from ..errors import InputError
-from ..policy.models import MODELS
-from .chat_saved import ChatTurn
-from .line import CELL_OPTIONS, OPTIONS, parse_line
-from .workspace import Workspace
+from ...conversation.digests import digest
+from ...conversation.flags import Flags
+from ...conversation.options import resolve_options
+from ...conversation.question import make_question
+from ...errors import InputError
+from ...policy.models import MODELS
+from ..line import CELL_OPTIONS, OPTIONS, parse_line
+from ..workspace import Workspace
+from .saved import ChatTurn
 
 _EFFORTS = {effort for model in MODELS.values() for effort in model.efforts}
 

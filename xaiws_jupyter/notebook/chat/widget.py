@@ -6,13 +6,14 @@ from typing import Any
 from anywidget import AnyWidget
 from traitlets import Unicode
 
-from ..conversation.digests import nonce
-from ..conversation.flags import CHAT_FLAGS, read_flags
-from ..errors import InputError
-from .chat_link import ChatLink, Message
-from .chat_thread import ChatThread
-from .slot import BLANK
-from .workspace import CellRun, current_workspace
+from ...conversation.digests import nonce
+from ...conversation.flags import CHAT_FLAGS, read_flags
+from ...errors import InputError
+from ..cell_run import CellRun
+from ..slot import BLANK
+from ..workspace import current_workspace
+from .link import ChatLink, Message
+from .thread import ChatThread
 
 _open: dict[str, "Chat"] = {}
 
@@ -24,7 +25,7 @@ class Chat(AnyWidget):
     flags are those of `%%grok`: `Chat("review", model="grok-4.3", tools=[look_up], web=True)`.
     """
 
-    _esm = (Path(__file__).with_name("static") / "chat.js").read_text(encoding="utf-8")
+    _esm = (Path(__file__).parents[1] / "static" / "chat.js").read_text(encoding="utf-8")
     model = Unicode(help="The model of the next message.").tag(sync=True)
     effort = Unicode(None, allow_none=True, help="Its reasoning effort.").tag(sync=True)
     _run: CellRun

@@ -8,12 +8,12 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..conversation.book.files import Files
-from ..conversation.book.library import chat_owner
-from ..conversation.record import Record, Recording, as_metadata, make_record
-from .markdown import escape
-from .rendering import answer_markdown
-from .wording import count
+from ...conversation.book.files import Files
+from ...conversation.book.library import chat_owner
+from ...conversation.record import Record, Recording, as_metadata, make_record
+from ..markdown import escape
+from ..rendering import answer_markdown
+from ..wording import count
 
 TRANSCRIPT_TYPE = "application/vnd.xaiws.chat+json"
 """Lets a page with the live chat skip the transcript, which is slow to draw after every turn."""

@@ -1,0 +1,91 @@
+"""nbval, papermill, nbclient and nbconvert."""
+
+import subprocess
+import sys
+
+import pytest
+
+from support.notebook import LOAD, nbval
+
+pytestmark = pytest.mark.usefixtures("numbered")
+
+
+@pytest.mark.parametrize("runner", ["papermill", "nbclient", "nbconvert"])
+def test_other_runners_replay_and_what_they_write_replays_too(
+    notebook, xai, runner, tmp_path, monkeypatch
+):
+    notebook.run("%%grok\nOne")
+    notebook.write("A note", markdown=True)
+    notebook.run("%%grok\nTwo")
+    notebook.run("from xaiws_jupyter import ask_each\nprint(ask_each(['a', 'b', 'a']))")
+    path = notebook.save()
+    monkeypatch.setenv("JUPYTER_DATA_DIR", str(tmp_path / "empty"))
+    monkeypatch.setenv("XAIWS_MODE", "replay")
+    command = {
+        "papermill": ["papermill", path.name, "out.ipynb"],
+        "nbclient": ["jupyter", "execute", path.name, "--output", "out.ipynb"],
+        "nbconvert": [
+            "nbconvert",
+            "--execute",
+            "--to",
+            "notebook",
+            path.name,
+            "--output",
+            "out.ipynb",
+        ],
+    }[runner]
+
+    subprocess.run([sys.executable, "-m", *command], cwd=path.parent, check=True)
+
+    checked = nbval(path.with_name("out.ipynb"), folder=tmp_path / "ci")
+    assert checked.returncode == 0, checked.stdout
+    assert len(xai.requests) == 5
+    assert not (tmp_path / "empty" / "xaiws").exists()
+
+
+def test_nbval_fails_the_cell_whose_prompt_changed(notebook, xai, tmp_path):
+    notebook.run("%%grok\nOne", "a")
+    notebook.run("%%grok\nTwo", "b")
+    notebook.write("%%grok\nTwo!", "b")
+
+    checked = nbval(notebook.save(), folder=tmp_path / "ci")
+
+    assert "1 failed, 2 passed" in checked.stdout
+    assert "the prompt changed" in checked.stdout
+    assert len(xai.requests) == 2
+
+
+def test_reports_about_one_machine_pass_nbval_and_are_live_elsewhere(notebook, xai, tmp_path):
+    notebook.run("%%grok\nOne")
+    notebook.run("%%grok --dry-run\nTwo")
+    for command in ("status", "cost", "models", "help"):
+        notebook.run(f"%grok {command}", command)
+    notebook.cell("help").outputs[0].text = "As an earlier release worded it\n"
+
+    checked = nbval(notebook.save(), folder=tmp_path / "ci")
+
+    assert checked.returncode == 0, checked.stdout
+    notebook.restart(XAIWS_MODE="replay")
+    notebook.run(id="load")
+    assert "no call yet" in notebook.run(id="cost").stdout
+
+
+@pytest.mark.parametrize("runner", ["papermill", "jupyter execute"])
+def test_a_runner_that_names_no_notebook_replays_what_was_saved_and_nothing_else(
+    notebook, xai, open_notebook, runner, home
+):
+    other = open_notebook("other.ipynb")
+    other.run(LOAD)
+    other.run("%%grok\nElsewhere")
+    other.save()
+    notebook.run("%%grok\nSaved")
+    notebook.write("%%grok\nThe news tonight")
+    notebook.save()
+    named = ["out.ipynb", "-p", "n", "1"] if runner == "papermill" else ["other.ipynb"]
+    command = [sys.executable, "-m", *runner.split(), "study.ipynb", *named]
+
+    for _ in range(2):
+        subprocess.run(command, cwd=notebook.path.parent, check=True)
+
+    assert [each.user_messages for each in xai.requests[2:]] == [["Saved", "The news tonight"]] * 2
+    assert not any(b"tonight" in file.read_bytes() for file in home.glob("data/xaiws/journals/*"))

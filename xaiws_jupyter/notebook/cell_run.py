@@ -1,0 +1,40 @@
+"""The cell that is running."""
+
+import threading
+from dataclasses import dataclass, field
+
+from ..conversation.book.take import Take
+from ..diagnostics import warn
+from .request import Request
+from .slot import Slot
+
+
+@dataclass(slots=True)
+class CellRun:
+    """One execution of a cell. Calls from outside any cell share one that never ends."""
+
+    take: Take
+    source: str = ""
+    request: Request = field(default_factory=Request)
+    slot: Slot | None = None
+    thread: int | None = None
+    """The thread that may show things in the cell."""
+    told: set[str] = field(default_factory=set)
+
+    @property
+    def on_stage(self) -> bool:
+        return self.thread == threading.get_ident()
+
+    @property
+    def mark(self) -> dict[str, object] | None:
+        """What the lab extension shows beside the cell."""
+        if self.take.replayed:
+            return {"cell": self.request.cell_id, "replayed": True}
+        if self.take.why_asked:
+            return {"cell": self.request.cell_id, "why_asked": self.take.why_asked}
+        return None
+
+    def tell(self, note: str) -> None:
+        if note not in self.told:
+            self.told.add(note)
+            warn("".join(filter(lambda char: char.isprintable() or char == "\n", note)))

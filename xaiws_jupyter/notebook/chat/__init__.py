@@ -1,0 +1,1 @@
+"""The chat: its widget, its messages, its turns and what is saved of them."""
