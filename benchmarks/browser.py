@@ -15,8 +15,9 @@ from xaiws_jupyter.testing import Reply, Simulator
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-from support.lab_page import LOAD, LabPage
+from support.lab_page import LabPage
 from support.lab_server import LabServer, chromium
+from support.notebook import LOAD
 
 REPEATS = 3
 WATCH_TASKS = """void (window.watcher ??= new PerformanceObserver((list) =>

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from xaiws_jupyter.testing import Fault, Reply
 
 from .story import held_story
-from support.lab_page import LOAD
+from support.notebook import LOAD
 
 PASTE = """(field, bytes) => {
     const clipboardData = new DataTransfer();
@@ -166,7 +166,7 @@ def test_stop_regenerate_edit_and_clear_change_what_the_model_sees(xai, chat, ga
 
     press(chat.turns.first, "Edit")
     chat.node.get_by_label("Edited message").fill("Uno")
-    chat.button("Resend").click()
+    chat.button("Resend and drop 1 later turn").click()
     chat.settled()
     expect(chat.questions).to_have_text(["Uno"])
     assert xai.requests[-1].user_messages == ["Above", "Uno"]
@@ -176,6 +176,26 @@ def test_stop_regenerate_edit_and_clear_change_what_the_model_sees(xai, chat, ga
     expect(chat.turns).to_have_count(0)
     chat.ask("Alone")
     assert xai.requests[-1].user_messages == ["Alone"]
+
+
+def test_regenerate_asks_before_it_drops_later_turns(xai, chat, gate):
+    chat.ask("One")
+    chat.ask("Two")
+    xai.will_answer(held_story(gate), "Another answer")
+    chat.send("Stopped")
+    expect(chat.turns.last).to_contain_text("Once upon")
+    chat.send("Too soon")
+    expect(chat.node).to_contain_text("Wait for this answer")
+    chat.button("Stop").click()
+    chat.settled("stopped")
+    assert "Wait for this answer" not in chat.node.text_content()
+
+    press(chat.turns.first, "Regenerate")
+    expect(chat.questions).to_have_text(["One", "Two", "Stopped"])
+    chat.button("Drop 2 later turns?").click()
+
+    expect(chat.settled()).to_contain_text("Another answer")
+    expect(chat.questions).to_have_text(["One"])
 
 
 def test_an_error_shows_in_place_and_loses_neither_text_nor_turns(lab, xai, chat):

@@ -6,7 +6,8 @@ from playwright.sync_api import expect
 
 from xaiws_jupyter.testing import Reply
 
-from support.lab_page import LOAD
+from .story import held_story
+from support.notebook import LOAD
 
 WATCH_MESSAGES = """void panel.sessionContext.session.kernel.anyMessage.connect(
     (_, { msg }) => (window.seen ??= []).push(JSON.stringify(msg)))"""
@@ -89,15 +90,82 @@ def test_stale_answers_are_marked_and_one_command_runs_them_again(lab, xai):
     button(lab, "rerun-stale").click()
 
     expect(lab.output(4)).to_contain_text("A then B2 then C")
-    expect_marks(lab, [""] * 5)
+    expect_marks(lab, ["", "", "", "", "asked again"])
     assert len(xai.requests) == 6
     lab.run(1)
-    expect_marks(lab, ["", "replayed", "", "", ""])
+    expect_marks(lab, ["", "replayed", "", "", "asked again"])
     lab.command("notebook:delete-cell")
     expect_marks(lab, ["", "stale", "", "stale"])
     lab.cell(1).get_by_role("button", name="stale").click()
-    expect_marks(lab, [""] * 4)
+    expect_marks(lab, ["", "asked again", "", "asked again"])
     lab.until(lambda: xai.requests[-1].user_messages == ["B2", "C"])
+
+
+def test_a_cell_that_is_paid_for_again_says_why_and_adds_to_the_spend(lab, xai):
+    xai.responder = lambda request: Reply("Yes", cost_ticks=10**8)
+    lab.open(LOAD, "n = 1", "%%grok\nIs $`n` odd?").run_all()
+    lab.edit(1, "n = 3")
+
+    lab.run(1, 2)
+
+    expect_marks(lab, ["", "", "asked again"])
+    assert "the value of `n` changed" in lab.cell(2).locator(".xaiws-mark").get_attribute("title")
+    expect(lab.page.locator(".xaiws-status")).to_contain_text("answers $0.0100 · spent $0.0200")
+    lab.run(2)
+    expect_marks(lab, ["", "", "replayed"])
+
+
+def test_a_mark_covers_no_text_in_a_narrow_window(lab):
+    lab.open(LOAD, "%%grok\nNo").run(0, 1, 1)
+    expect_marks(lab, ["", "replayed"])
+    wide = lab.page.viewport_size
+
+    lab.page.set_viewport_size(wide | {"width": 640})
+
+    mark = lab.cell(1).locator(".xaiws-mark").bounding_box()
+    text = lab.output(1).locator("p").first.bounding_box()
+    lab.page.set_viewport_size(wide)
+    assert mark["y"] + mark["height"] <= text["y"]
+
+
+def test_a_chats_turn_that_became_a_cell_is_counted_once(lab, xai):
+    xai.will_answer(Reply("Yes", cost_ticks=10**8))
+    lab.open(LOAD, "%grok chat").run_all()
+    lab.chat.ask("Go")
+    lab.chat.button("Insert as cell").click()
+    lab.until(lambda: len(lab.sources) == 3)
+
+    lab.run(2)
+
+    expect_marks(lab, ["", "", "replayed"])
+    expect(lab.page.locator(".xaiws-status")).to_contain_text("answers $0.0100")
+
+
+def test_a_cell_that_ended_during_a_reload_says_how_to_get_its_answer(lab, xai, gate):
+    xai.will_answer(held_story(gate))
+    lab.open(LOAD, "%%grok\nTell me").start("notebook:run-all-cells")
+    expect(lab.output(1)).to_contain_text("Once upon")
+    lab.save()
+    lab.page.goto("about:blank")
+    gate.set()
+
+    lab.open(name=lab.path.name)
+
+    error = lab.output(1).get_by_text("model not found")
+    expect(error).to_have_css("visibility", "hidden")
+    assert "Run it again" in error.evaluate("(node) => getComputedStyle(node, '::before').content")
+    lab.run(1)
+    expect(lab.output(1)).to_contain_text("THE END")
+    assert len(xai.requests) == 1
+
+
+def test_the_flags_are_not_coloured_as_markdown(lab):
+    lab.open("%%grok --schema list[Gap]\nSee [Gap]")
+
+    in_flags, in_prompt = (lab.cell(0).get_by_text("Gap", exact=True).nth(n) for n in (0, 1))
+
+    expect(in_prompt).to_have_css("text-decoration-line", "underline")
+    expect(in_flags).to_have_css("text-decoration-line", "none")
 
 
 def test_a_cleared_output_and_a_reset_make_nothing_stale(lab, xai):
@@ -138,6 +206,21 @@ def test_the_shortcut_makes_a_markdown_coloured_cell_that_regenerate_asks_again(
     expect(lab.cell(2).locator(".cm-line").get_by_text("for", exact=True)).to_have_count(1)
 
 
+def test_regenerate_and_a_move_still_count_after_a_restart(lab, xai):
+    lab.open(LOAD, "%%grok\nA", "%%grok\nB").run_all()
+    lab.restart()
+    lab.run(0)
+    lab.js("panel.content.moveCell(2, 1)")
+    lab.select(2)
+    xai.will_answer("Second try", "Third try")
+
+    lab.command("xaiws:regenerate")
+    lab.command("xaiws:regenerate")
+
+    assert lab.outputs(2)[-1]["data"]["text/plain"] == "Third try"
+    assert xai.requests[-1].user_messages == ["B", "A"]
+
+
 def test_fix_is_offered_on_a_failed_cell_and_runs_nothing_that_it_writes(lab, xai):
     xai.will_answer("Divide by one.\n\n```python\nprint(1 / 1)\n```")
     lab.open(LOAD, "print(1 / 0)")
@@ -173,17 +256,17 @@ def test_the_status_bar_shows_model_connection_storage_and_cost(lab, xai):
     lab.server.set_kernel_env(xai.env | {"XAIWS_STORE": "true"})
     xai.will_answer(Reply("Hello", cost_ticks=25 * 10**7))
     lab.open(LOAD, "%%grok\nA", "%config Grok.model = 'grok-4.3'\n%config Grok.store = False")
-    status = lab.page.locator(".xaiws-status")
+    status, costs = lab.page.locator(".xaiws-status"), "answers $0.0250 · spent $0.0250"
     lab.run(0)
     expect(status).to_have_text("grok-4.7 · not connected · stored by xAI")
     lab.run(1)
-    expect(status).to_have_text("grok-4.7 · connected · stored by xAI · $0.0250")
+    expect(status).to_have_text(f"grok-4.7 · connected · stored by xAI · {costs}")
 
     lab.reload()
 
-    expect(status).to_have_text("grok-4.7 · connected · stored by xAI · $0.0250")
+    expect(status).to_have_text(f"grok-4.7 · connected · stored by xAI · {costs}")
     lab.run(2)
-    expect(status).to_have_text("grok-4.3 · connected · not stored · $0.0250")
+    expect(status).to_have_text(f"grok-4.3 · connected · not stored · {costs}")
 
 
 def test_it_does_nothing_in_a_notebook_that_does_not_use_it(lab):

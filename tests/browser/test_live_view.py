@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from xaiws_jupyter.testing import Fault, Reply
 
 from .story import STORY, held_story
-from support.lab_page import LOAD
+from support.notebook import LOAD
 
 WIDGET_COMMS = """panel.sessionContext.session.kernel
     .requestCommInfo({ target_name: "jupyter.widget" }).then((reply) => reply.content.comms)"""
@@ -62,7 +62,7 @@ def test_stop_keeps_the_partial_answer_and_halts_run_all(lab, xai, gate):
 
     lab.cell(1).get_by_role("button", name="Stop").click()
 
-    expect(lab.output(1)).to_contain_text("Stopped before the answer was finished")
+    expect(lab.output(1)).to_contain_text("This answer is unfinished")
     expect(lab.output(1)).to_contain_text("Once upon")
     expect(lab.cell(2).locator(".jp-InputPrompt")).to_have_text("[ ]:")
     assert lab.outputs(2) == []
@@ -70,6 +70,20 @@ def test_stop_keeps_the_partial_answer_and_halts_run_all(lab, xai, gate):
     lab.until_js("panel.sessionContext.session.kernel.status === 'idle'")
     lab.run(1)
     assert lab.outputs(1)[-1]["data"]["text/plain"] == "A new answer"
+
+
+def test_stop_stays_in_sight_at_the_end_of_a_long_answer(lab, xai, gate):
+    lines = [f"Line {n * n:05}.\n\n" for n in range(120)]
+    table = f"|{'a|' * 80}\n|{'-|' * 80}\n\n"
+    xai.will_answer(Reply(table + "".join(lines), chunk=len(lines[0]), gate=gate, gate_after=140))
+    lab.open(LOAD, "%%grok\nCount").start("notebook:run-all-cells")
+
+    lab.output(1).get_by_text("Line 10000.").scroll_into_view_if_needed()
+
+    expect(lab.output(1).get_by_text("Line 00000.")).not_to_be_in_viewport()
+    expect(lab.cell(1).get_by_role("button", name="Stop")).to_be_in_viewport()
+    live = lab.cell(1).locator(".xaiws-live")
+    assert live.bounding_box()["width"] < lab.cell(1).bounding_box()["width"]
 
 
 def test_markdown_streams_where_widgets_are_not_wanted(lab, xai, gate):

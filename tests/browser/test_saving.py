@@ -8,8 +8,7 @@ from playwright.sync_api import expect
 from xaiws_jupyter.testing import Reply
 
 from .story import STORY, held_story
-from support.lab_page import LOAD
-from support.notebook import nbval
+from support.notebook import LOAD, nbval
 
 IN_A_LAYOUT = "import ipywidgets, xaiws_jupyter\nipywidgets.VBox([xaiws_jupyter.Chat('side')])"
 

@@ -4,7 +4,7 @@ from playwright.sync_api import expect
 
 from xaiws_jupyter.testing import Reply
 
-from support.lab_page import LOAD
+from support.notebook import LOAD
 
 # Each address is on the test's own server, and holds the word "leak".
 ANSWER = r"""It went from $5 to $12, with $a^2$ and \(b\).

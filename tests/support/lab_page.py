@@ -10,7 +10,6 @@ from .lab_server import TOKEN
 from .notebook import KERNELSPEC
 
 TIMEOUT_MS = 60_000
-LOAD = "%load_ext xaiws_jupyter"
 
 
 class LabPage:

@@ -1,4 +1,4 @@
-/** The chat as the page knows it, and its messages with `chat_link.py`. */
+/** The chat as the page knows it, and its messages with `chat/link.py`. */
 
 import { type Answer, applyChange, type Change, NO_ANSWER } from "../answer/view";
 import type { Model } from "../widget";
@@ -51,6 +51,8 @@ export type ChatModel = Model<Message, { model: string; effort: string | null }>
 
 const newId = () => Math.random().toString(36).slice(2);
 
+export const isActive = ({ status }: Turn) => status === "waiting" || status === "running";
+
 function done(turn: Finished, id = newId()): Turn {
   return { ...turn, id, status: "done", files: [], from: null };
 }
@@ -79,7 +81,7 @@ export class Store {
   }
 
   get active(): Turn | undefined {
-    return this.turns.find(({ status }) => status === "waiting" || status === "running");
+    return this.turns.find(isActive);
   }
 
   get finished(): Turn[] {
@@ -88,6 +90,12 @@ export class Store {
 
   get canAsk(): boolean {
     return this.link === "live" && !this.active;
+  }
+
+  /** What a new answer in place of the finished turn at `index` drops: it, and all after it. */
+  replacedAt(index: number): Turn[] {
+    const at = this.turns.indexOf(this.finished[index]);
+    return at < 0 ? [] : this.turns.slice(at).filter((turn) => !isActive(turn));
   }
 
   /** Send a question, in place of the failed turn `instead` if one is given. */
@@ -157,7 +165,7 @@ export class Store {
         this.#update(message.id, ({ answer }) => ({ answer: applyChange(answer, message.change) }));
         break;
       case "finished": {
-        const replaced = new Set(this.finished.slice(message.index));
+        const replaced = new Set(this.replacedAt(message.index));
         this.turns = this.turns.filter((turn) => !replaced.has(turn) && turn.id !== message.id);
         this.turns.push(done(message.turn, message.id));
         break;

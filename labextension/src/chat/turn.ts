@@ -1,8 +1,9 @@
 import { AnswerView } from "../answer/view";
 import { aim, button, h } from "../dom";
 import { count, dollars } from "../format";
+import { confirmingButton } from "./confirm";
 import { messageField } from "./field";
-import type { Store, Turn } from "./store";
+import { isActive, type Store, type Turn } from "./store";
 
 /** What a turn asks of the chat around it. */
 export interface Actions {
@@ -39,7 +40,7 @@ export class TurnView {
     this.#answer.show(turn.answer);
     if (turn.status !== before?.status) {
       this.node.dataset.status = turn.status;
-      this.node.ariaBusy = `${turn.status === "waiting" || turn.status === "running"}`;
+      this.node.ariaBusy = `${isActive(turn)}`;
       this.#ending.replaceChildren(...this.#endingOf(turn));
     }
   }
@@ -76,13 +77,20 @@ export class TurnView {
     const sources = citations.map(({ url, title }) =>
       h("li", {}, aim(h("a", { title: url }, title && !/^\d+$/.test(title) ? title : url), url)),
     );
+    const regenerate = confirmingButton(
+      "Regenerate",
+      () => this.#laterTurns() && `Drop ${this.#laterTurns()}?`,
+      () => this.#turn && this.#store.canAsk && again(this.#turn),
+      "Ask again. Any later turns are dropped.",
+    );
+    regenerate.classList.add("xaiws-asking");
     const row = h(
       "div",
       { className: "xaiws-row" },
       h("span", { className: "xaiws-facts" }, facts.filter(Boolean).join(" · ")),
       this.#action("Copy", (turn) => this.#actions.copy(turn.answer.text), "Copy the answer"),
       edit,
-      this.#asking("Regenerate", again, "Ask again. Any later turns are dropped."),
+      regenerate,
       this.#asking("Insert as cell", this.#actions.insertTurn, "Add this turn to the notebook"),
     );
     const list = h("ol", { className: "xaiws-citations", ariaLabel: "Sources" }, ...sources);
@@ -98,6 +106,13 @@ export class TurnView {
     const element = this.#action(label, (turn) => this.#store.canAsk && act(turn), title);
     element.classList.add("xaiws-asking");
     return element;
+  }
+
+  /** The turns that asking this one again would drop, in words. Blank if there are none. */
+  #laterTurns(): string {
+    const replaced = this.#store.replacedAt(this.#store.finished.indexOf(this.#turn as Turn));
+    const later = replaced.slice(1).filter(({ from }) => from === null).length;
+    return later ? count(later, "later turn") : "";
   }
 
   #resend(turn: Turn, prompt: string): void {
@@ -122,7 +137,8 @@ export class TurnView {
     const field = messageField("Edited message", resend);
     field.value = turn.prompt;
     field.addEventListener("keydown", (e) => e.key === "Escape" && !e.isComposing && cancel());
-    const buttons = [button("Resend", resend), button("Cancel", cancel)];
+    const label = this.#laterTurns() ? `Resend and drop ${this.#laterTurns()}` : "Resend";
+    const buttons = [button(label, resend), button("Cancel", cancel)];
     this.#question.replaceChildren(field, h("div", { className: "xaiws-row" }, ...buttons));
     field.focus();
   }

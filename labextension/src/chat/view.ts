@@ -2,6 +2,7 @@ import { button, h } from "../dom";
 import { count, dollars } from "../format";
 import { copy } from "./clipboard";
 import { Composer } from "./composer";
+import { confirmingButton } from "./confirm";
 import { Inserter } from "./inserter";
 import type { Store, Turn } from "./store";
 import { type Actions, TurnView } from "./turn";
@@ -25,7 +26,12 @@ export class ChatView {
   #spoken = h("div", { className: "xaiws-spoken", ariaLive: "polite" });
   #hint = h("div", { className: "xaiws-hint", role: "status" });
   #latest = button("↓ Latest", () => this.#follow());
-  #clear = button("Clear", () => this.#confirmClear(), "Forget this chat and the cells above");
+  #clear = confirmingButton(
+    "Clear",
+    () => "Clear for good?",
+    () => this.#forget(),
+    "Forget this chat and the cells above",
+  );
   #resizes = new ResizeObserver(() => this.#following && this.#follow());
 
   constructor(store: Store) {
@@ -37,7 +43,6 @@ export class ChatView {
     this.#log.append(this.#turns);
     this.#latest.classList.add("xaiws-latest");
     this.#latest.hidden = true;
-    this.#clear.onblur = () => this.#clear.replaceChildren("Clear");
     const title = h("strong", {}, store.name === "chat" ? "Grok" : `Grok: ${store.name}`);
     this.node.append(
       h("header", { className: "xaiws-row" }, title, this.#summary, this.#clear),
@@ -60,7 +65,7 @@ export class ChatView {
       this.#views.delete(id);
     }
     // Turns that are being replaced come back if the new answer fails.
-    const replaced = new Set(finished.slice(active?.from ?? finished.length));
+    const replaced = new Set(this.#store.replacedAt(active?.from ?? finished.length));
     for (const turn of turns) {
       let view = this.#views.get(turn.id);
       if (!view) {
@@ -83,6 +88,7 @@ export class ChatView {
     this.node.classList.toggle("xaiws-occupied", !canAsk);
     this.#composer.update();
     if (link === "lost") this.#say(KERNEL_LOST, true);
+    else if (this.#active && !active) this.#say("");
 
     if (active?.status === "waiting" && active.id !== this.#active?.id) this.#follow();
     const ended = !active && turns.find(({ id }) => id === this.#active?.id);
@@ -140,13 +146,7 @@ export class ChatView {
     this.#log.scrollTop = this.#log.scrollHeight;
   }
 
-  /** Clearing cannot be undone, so it takes a second press. */
-  #confirmClear(): void {
-    if (this.#clear.textContent === "Clear") {
-      this.#clear.textContent = "Clear for good?";
-      return;
-    }
-    this.#clear.textContent = "Clear";
+  #forget(): void {
     this.#store.clear();
     this.#actions.focusComposer();
   }

@@ -12,8 +12,13 @@ export interface KernelStatus {
   storing: boolean;
   mode: string;
   spent_usd: number;
+}
+
+/** How a cell that just ran got its answer, if that is worth a mark. */
+export interface RunReport {
   cell?: string;
   replayed?: boolean;
+  why_asked?: string;
 }
 
 /** Tells a notebook's kernel where each cell stands, and hears its status in return. */
@@ -21,7 +26,7 @@ export class KernelLink {
   readonly changed = new Signal<this, void>(this);
   /** Cells whose next run must not replay. */
   readonly fresh = new Set<string>();
-  readonly replayed = new Set<string>();
+  readonly reports = new Map<string, RunReport>();
   /** The latest unfinished request of each cell. */
   readonly running = new Map<string, unknown>();
   /** Cells that the kernel has run since the last review. */
@@ -30,6 +35,7 @@ export class KernelLink {
   #askedStatus = false;
   #context: NotebookPanel["context"];
   #outline: Outline;
+  #attached?: Kernel.IKernelConnection;
   #client = "";
   #sentOrder?: Order;
   /** The order that an unfinished `%%grok` request carries. If that is aborted, so are the next. */
@@ -68,7 +74,9 @@ export class KernelLink {
   #attach(kernel?: Kernel.IKernelConnection | null): void {
     this.#startOver();
     this.#askedStatus = false;
-    if (!kernel) return;
+    // A restart is announced as a change of kernel, though the connection stays the same.
+    if (!kernel || kernel === this.#attached) return;
+    this.#attached = kernel;
     kernel.registerCommTarget("xaiws", (comm, opening) => {
       comm.onMsg = (message) => this.#hear(message);
       this.#hear(opening);
@@ -82,7 +90,7 @@ export class KernelLink {
       }
       const xaiws = this.#describe(id, content.code);
       const future = execute(content, disposeOnDone, { ...metadata, xaiws });
-      this.replayed.delete(id);
+      this.reports.delete(id);
       this.running.set(id, future);
       const carries = !!xaiws.cells && isGrok(content.code);
       if (carries) this.#queuedOrder = this.#outline.order;
@@ -123,9 +131,9 @@ export class KernelLink {
   }
 
   #hear(message: KernelMessage.ICommMsgMsg | KernelMessage.ICommOpenMsg): void {
-    this.status = message.content.data as unknown as KernelStatus;
-    const { cell, replayed } = this.status;
-    if (cell && replayed) this.replayed.add(cell);
+    const heard = message.content.data as unknown as KernelStatus & RunReport;
+    this.status = heard;
+    if (heard.cell) this.reports.set(heard.cell, heard);
     this.changed.emit();
   }
 }

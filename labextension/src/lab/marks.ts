@@ -1,52 +1,66 @@
-/** The "stale" and "replayed" labels beside an answer. */
+/** The label beside an answer, and the classes by which `lab.css` tidies a cell's outputs. */
 
 import type { Cell, CodeCell } from "@jupyterlab/cells";
 import type { NotebookPanel } from "@jupyterlab/notebook";
 import { TRANSCRIPT_TYPE } from "../chat/transcript";
 import { h } from "../dom";
+import type { RunReport } from "./kernel";
 import { GrokNotebook } from "./notebook";
 import { outputsOf } from "./outline";
+import type { Staleness } from "./records";
 
-const RERUN = "Click to re-run the stale cells.";
-const TITLES = {
-  edited: `This cell's text changed after it was answered. ${RERUN}`,
-  history: `A turn above this cell changed after it was answered. ${RERUN}`,
-  replayed: "Replayed from its recording: nothing was sent, and it cost nothing.",
-};
+const CHANGED = { edited: "This cell's text", history: "A turn above this cell" };
+const REPLAYED = "Replayed from its recording: nothing was sent, and it cost nothing.";
 
-type Mark = keyof typeof TITLES;
+interface Mark {
+  text: "stale" | "replayed" | "asked again";
+  title: string;
+}
+
+function markFor(stale?: Staleness, report?: RunReport): Mark | undefined {
+  if (stale) {
+    const why = `${CHANGED[stale]} changed after it was answered.`;
+    return { text: "stale", title: `${why} Click to re-run the stale cells.` };
+  }
+  if (report?.replayed) return { text: "replayed", title: REPLAYED };
+  return report?.why_asked ? { text: "asked again", title: report.why_asked } : undefined;
+}
 
 export function markCells(panel: NotebookPanel, rerunStale: () => void): void {
   const notebook = GrokNotebook.of(panel);
-  const shown = new WeakMap<Cell, { mark: Mark; label: HTMLElement }>();
+  const labels = new WeakMap<Cell, HTMLElement>();
 
   const show = (cell: Cell, mark?: Mark) => {
-    if (shown.get(cell)?.mark === mark) return;
-    shown.get(cell)?.label.remove();
-    shown.delete(cell);
-    const stale = !!mark && mark !== "replayed";
-    cell.toggleClass("xaiws-stale", stale);
+    if (labels.get(cell)?.title === mark?.title) return;
+    labels.get(cell)?.remove();
+    labels.delete(cell);
     if (!mark) return;
-    const look = { className: "xaiws-mark", title: TITLES[mark] };
-    const label = stale
-      ? h("button", { ...look, onclick: rerunStale }, "stale")
-      : h("span", look, "replayed");
+    const look = { className: "xaiws-mark", title: mark.title };
+    const label =
+      mark.text === "stale"
+        ? h("button", { ...look, onclick: rerunStale }, mark.text)
+        : h("span", look, mark.text);
     label.dataset.lmSuppressShortcuts = ""; // Or Enter on the button would edit the cell.
-    shown.set(cell, { mark, label });
+    labels.set(cell, label);
     // A cell that has never been in view has no output area on the page yet.
     void cell.ready.then(() => {
-      if (shown.get(cell)?.label === label)
-        (cell as CodeCell).outputArea.parent?.node.append(label);
+      if (labels.get(cell) === label) (cell as CodeCell).outputArea.parent?.node.append(label);
     });
   };
 
   const update = () => {
+    const { stale, link } = notebook;
     for (const cell of panel.content.widgets) {
-      const recorded = outputsOf(cell.model).filter(({ metadata }) => metadata.xaiws);
-      const replayed = recorded.length > 0 && notebook.link.replayed.has(cell.model.id);
-      show(cell, notebook.stale.get(cell.model.id) ?? (replayed ? "replayed" : undefined));
-      const isChat = recorded.some(({ data }) => TRANSCRIPT_TYPE in data);
-      if (isChat !== cell.hasClass("xaiws-chat-cell")) cell.toggleClass("xaiws-chat-cell", isChat);
+      const { id } = cell.model;
+      const outputs = outputsOf(cell.model);
+      const recorded = outputs.filter(({ metadata }) => metadata.xaiws);
+      show(cell, markFor(stale.get(id), recorded.length ? link.reports.get(id) : undefined));
+      const classes = {
+        "xaiws-stale": stale.has(id),
+        "xaiws-chat-cell": recorded.some(({ data }) => TRANSCRIPT_TYPE in data),
+        "xaiws-lost": !link.running.has(id) && outputs.some(({ metadata }) => metadata.xaiws_live),
+      };
+      for (const [name, on] of Object.entries(classes)) cell.toggleClass(name, on);
     }
   };
   notebook.reviewed.connect(update, panel);

@@ -3,9 +3,8 @@ import type { NotebookPanel } from "@jupyterlab/notebook";
 import { Signal } from "@lumino/signaling";
 import { KernelLink } from "./kernel";
 import { Outline, recordsOf } from "./outline";
-import { type CellRecord, findStale, type Staleness } from "./records";
+import { type CellRecord, costUsdOf, findStale, type Staleness } from "./records";
 
-const TICKS_PER_USD = 1e10;
 const REVIEW_DELAY_MS = 150;
 
 const notebooks = new WeakMap<NotebookPanel["context"], GrokNotebook>();
@@ -47,7 +46,7 @@ export class GrokNotebook {
     if (!outline.usesUs && !this.inUse) return;
     this.inUse = outline.usesUs;
     if (this.inUse) void link.askStatus();
-    let ticks = 0;
+    const counted: CellRecord[] = [];
     const unmarked = [...link.running.keys()];
     const cells = Array.from(outline.model.cells, (cell) => {
       const shown = recordsOf(cell);
@@ -56,13 +55,13 @@ export class GrokNotebook {
       if (shown.length || ran) this.#records.set(cell, shown);
       else unmarked.push(cell.id);
       const records = this.#records.get(cell) ?? [];
-      for (const record of link.running.has(cell.id) ? records : shown) ticks += record.ticks;
+      counted.push(...(link.running.has(cell.id) ? records : shown));
       return { id: cell.id, source: outline.source(cell), records, ran };
     });
     link.ran.clear();
     this.stale = findStale(cells, this.#histories);
     for (const id of unmarked) this.stale.delete(id);
-    this.costUsd = ticks / TICKS_PER_USD;
+    this.costUsd = costUsdOf(counted);
     this.reviewed.emit();
   }
 }

@@ -2,6 +2,8 @@
 
 import { crc32, type SourceFacts } from "./source";
 
+const TICKS_PER_USD = 1e10;
+
 interface RecordedTurn {
   session: string;
   link: string;
@@ -11,22 +13,45 @@ interface RecordedTurn {
 export interface CellRecord {
   stamp: unknown;
   ticks: number;
+  /** A batch that is too large to keep has a cost and no answers. */
+  answers: { id: unknown; ticks: number }[];
   turns: RecordedTurn[];
 }
 
 export type Staleness = "edited" | "history";
 
+const listOf = (value: unknown) => (Array.isArray(value) ? value : []);
+const ticksOf = (value: unknown) => (typeof value === "number" && value > 0 ? value : 0);
+
 /** The record in an output's metadata, which anyone may have written. */
 export function readRecord(value: unknown): CellRecord | undefined {
-  const { format, stamp, cost, turns } = (value ?? {}) as Record<string, unknown>;
+  const { format, stamp, cost, answers, turns } = (value ?? {}) as Record<string, unknown>;
   if (format !== 1) return undefined;
   return {
     stamp,
-    ticks: typeof cost === "number" && cost > 0 ? cost : 0,
-    turns: (Array.isArray(turns) ? turns : []).filter(
+    ticks: ticksOf(cost),
+    answers: listOf(answers).map((answer) => ({
+      id: answer?.id,
+      ticks: listOf(answer?.calls).reduce((sum, call) => sum + ticksOf(call?.usage?.cost_ticks), 0),
+    })),
+    turns: listOf(turns).filter(
       (turn) => typeof turn?.session === "string" && typeof turn.link === "string",
     ),
   };
+}
+
+/** An answer that several outputs show, such as a chat's turn that became a cell, counts once. */
+export function costUsdOf(records: CellRecord[]): number {
+  const seen = new Set<unknown>();
+  let total = 0;
+  for (const { ticks, answers } of records) {
+    total += ticks;
+    for (const answer of answers) {
+      if (seen.has(answer.id)) total -= answer.ticks;
+      seen.add(answer.id);
+    }
+  }
+  return Math.max(total, 0) / TICKS_PER_USD;
 }
 
 /**

@@ -6,7 +6,7 @@ import type { GrokNotebook } from "./notebook";
 
 const CONNECTIONS = { closed: "not connected", open: "connected", http: "over HTTP" };
 
-/** The status bar's item: model, connection, storage and the notebook's cost. */
+/** The status bar's item: model, connection, storage and costs. */
 export class StatusItem extends Widget {
   #text = h("span", { className: "jp-StatusBar-TextItem" });
 
@@ -27,7 +27,8 @@ export class StatusItem extends Widget {
       if (spent_usd) details.push(`This kernel has spent ${dollars(spent_usd)}.`);
       details.push(`xAI is ${storing ? "" : "not "}asked to store this conversation.`);
     }
-    if (costUsd) parts.push(dollars(costUsd));
+    if (costUsd) parts.push(`answers ${dollars(costUsd)}`);
+    if (status?.spent_usd) parts.push(`spent ${dollars(status.spent_usd)}`);
     const text = parts.join(" · ");
     if (this.#text.textContent !== text) this.#text.textContent = text;
     this.node.title = details.join("\n");
