@@ -10,6 +10,8 @@ import pytest
 
 from xaiws_jupyter.testing import Reply
 
+from support.chat import ChatPage
+
 
 def journal_of(home):
     (journal,) = (home / "data" / "xaiws" / "journals").glob("*.sqlite")
@@ -179,3 +181,28 @@ def test_a_notebook_with_a_bom_and_crlf_replays_and_a_broken_one_is_named(notebo
 
     notebook.path.write_bytes(content[:200])
     assert "study.ipynb cannot be read as a notebook" in notebook.run(id="a").stderr
+
+
+def test_a_colleagues_first_run_all_may_fail_and_be_saved(notebook, xai, tmp_path):
+    notebook.run("from xaiws_jupyter import ask_each", "imports")
+    first = notebook.run("%%grok\na", "a").markdown
+    notebook.run("ask_each(['b', 'c'])", "rows")
+    ChatPage(notebook).ask("d")
+    notebook.save()
+    notebook.restart(JUPYTER_DATA_DIR=tmp_path / "colleague")
+    for cell in notebook.cells:
+        cell.outputs = []
+    notebook.run(id="load")
+    notebook.run("import not_installed", "imports", fails=True)
+    notebook.save()
+
+    notebook.restart()
+    notebook.run(id="load")
+    notebook.run("from xaiws_jupyter import ask_each", "imports")
+
+    assert ChatPage(notebook).prompts == ["d"]
+    notebook.run("%%grok\ne")
+    assert xai.requests[-1].user_messages == ["a", "e"]
+    assert notebook.run(id="a").markdown == first
+    notebook.run(id="rows")
+    assert len(xai.requests) == 5

@@ -111,8 +111,12 @@ def test_a_cell_that_is_paid_for_again_says_why_and_adds_to_the_spend(lab, xai):
     expect_marks(lab, ["", "", "asked again"])
     assert "the value of `n` changed" in lab.cell(2).locator(".xaiws-mark").get_attribute("title")
     expect(lab.page.locator(".xaiws-status")).to_contain_text("answers $0.0100 · spent $0.0200")
+    lab.edit(2, "%%grok --pin\nIs $`n` odd?")
     lab.run(2)
     expect_marks(lab, ["", "", "replayed"])
+    lab.edit(1, "n = 4")
+    lab.run(1, 2)
+    expect_marks(lab, ["", "", "pinned"])
 
 
 def test_a_mark_covers_no_text_in_a_narrow_window(lab):

@@ -1,8 +1,9 @@
 """`%grok cost`, the spending cap and `%grok models`."""
 
+import json
 import re
 
-from xaiws_jupyter.testing import Reply
+from xaiws_jupyter.testing import Fault, Reply
 
 CENT = 10**8
 
@@ -69,3 +70,13 @@ def test_a_cell_that_was_reused_is_listed_by_what_it_asked(notebook):
     notebook.run("%%grok\nWhat it asked", id="scratch")
 
     assert rows_of(notebook.run("%grok cost", id="scratch"))[1][0] == "What it asked"
+
+
+def test_an_answer_with_no_price_is_not_passed_off_as_free(notebook, xai):
+    answer = {"type": "message", "content": [{"type": "output_text", "text": "Hi"}]}
+    ending = {"model": "local", "output": [answer], "usage": {"input_tokens": 9}}
+    xai.will_answer(Fault.frame(json.dumps({"type": "response.completed", "response": ending})))
+    notebook.run("%config Grok.max_cost_usd = 1")
+
+    assert "the spending cap did not count" in notebook.run("%%grok\nHello").markdown
+    assert "leave out 1 request with no known price" in notebook.run("%grok cost").stdout

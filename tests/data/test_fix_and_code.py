@@ -51,7 +51,7 @@ def test_fix_knows_a_failure_from_before_loading(xai, open_notebook, replay, sou
 
 
 def test_code_goes_to_a_new_cell_once_and_stays_in_the_output(notebook, xai):
-    xai.will_answer(ANSWER, ANSWER, "```sql\nselect 1\n```")
+    xai.will_answer(ANSWER, ANSWER, "```sql\nselect 1\n```", "That is not possible here.", "x = 1")
     cell = notebook.run("%%grok --code -o code\nSet it.", id="cell")
     call = notebook.run("same = ask('Set it.', code=True)", id="call")
 
@@ -62,7 +62,9 @@ def test_code_goes_to_a_new_cell_once_and_stays_in_the_output(notebook, xai):
     )
     assert notebook.run(id="cell").new_cells == notebook.run(id="call").new_cells == []
     assert notebook.run("%%grok --code\nIn SQL?").new_cells == []
-    assert len(xai.requests) == 3
+    assert notebook.run("%%grok --code\nIn prose?").new_cells == []
+    assert notebook.run("%%grok --code\nWith no fence?").new_cells == ["x = 1"]
+    assert len(xai.requests) == 5
 
 
 def test_a_hint_keeps_its_apostrophes_signs_and_references(notebook, xai):

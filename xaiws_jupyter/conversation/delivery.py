@@ -100,7 +100,9 @@ class Delivery:
     def _account(self, reply: Reply) -> None:
         run, state = self._run, self._run.conversation.state
         run.usage += reply.usage
-        LEDGER.spend(run.cell, reply.model or run.options.model, reply.usage)
+        priced = LEDGER.spend(run.cell, reply.model or run.options.model, reply.usage)
+        if not priced and run.settings.max_cost_usd is not None:
+            run.announce("The server gave no cost, so the spending cap did not count this answer.")
         state.omitted_images = self._payload.omitted_images
         if reply.context_tokens:
             covers = Prefix.of(self._payload.context + reply.items)

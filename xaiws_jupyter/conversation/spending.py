@@ -29,16 +29,19 @@ class Ledger:
         """By cell and model."""
         self.spent_usd = 0.0
 
-    def spend(self, cell: str, model: str, usage: Usage) -> None:
+    def spend(self, cell: str, model: str, usage: Usage) -> bool:
+        """Say whether the request's price is known."""
         listed = list_price_ticks(model, usage)
+        priced = usage.cost_ticks is not None or listed > 0
         ticks = listed if usage.cost_ticks is None else usage.cost_ticks
         with self._lock:
             line = self.lines.setdefault((cell, model), Spent())
             line.requests += 1
-            line.unpriced += usage.cost_ticks is None and not listed
+            line.unpriced += not priced
             line.usage += usage
             line.cache_saved_ticks += list_price_ticks(model, usage, with_cache=False) - listed
             self.spent_usd += ticks / TICKS_PER_USD
+        return priced
 
     def replay(self, cell: str, model: str, usage: Usage) -> None:
         with self._lock:

@@ -107,10 +107,12 @@ class Call:
         return code_of(answer.text)
 
     def offer_code(self, answer: Answer) -> None:
-        """Put the code in a new cell, which is not run. A replay inserts nothing."""
+        """Put the code in a new cell, which is not run. A replay inserts nothing, nor prose."""
         wanted = self.flags.code and self.run.on_stage and not answer.replayed
         if wanted and (code := self.value_of(answer).strip("\n")):
-            self.workspace.shell.set_next_input(code)
+            shell, unfenced = self.workspace.shell, code.strip() == answer.text.strip()
+            if not (unfenced and shell.check_complete(code)[0] == "invalid"):
+                shell.set_next_input(code)
 
     def hold(self, plan: Plan, outcome: Outcome) -> None:
         """Keep an answer that no output shows. Its notes have no other place than stderr."""

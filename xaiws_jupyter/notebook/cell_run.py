@@ -26,13 +26,11 @@ class CellRun:
         return self.thread == threading.get_ident()
 
     @property
-    def mark(self) -> dict[str, object] | None:
+    def mark(self) -> dict[str, object]:
         """What the lab extension shows beside the cell."""
-        if self.take.replayed:
-            return {"cell": self.request.cell_id, "replayed": True}
-        if self.take.why_asked:
-            return {"cell": self.request.cell_id, "why_asked": self.take.why_asked}
-        return None
+        take = self.take
+        facts = {"replayed": take.replayed, "why_asked": take.why_asked, "pinned": take.overlooked}
+        return {"cell": self.request.cell_id, **facts} if any(facts.values()) else {}
 
     def tell(self, note: str) -> None:
         if note not in self.told:

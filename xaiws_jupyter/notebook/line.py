@@ -25,7 +25,7 @@ OPTIONS = {
     "max_tokens": Option(("--max-tokens",), "N", "A limit on the answer's visible tokens."),
     "session": Option(("-s", "--session"), "NAME", "Use a separate, named conversation."),
     "no_history": Option(("--no-history",), "", "Neither read nor join the history."),
-    "fresh": Option(("--fresh",), "", "Ask again, although a recording matches."),
+    "fresh": Option(("--fresh",), "", "Ask on each run. Remove it, and the new answer stays."),
     "pin": Option(("--pin",), "", "Keep the recording while the cell's text is unchanged."),
     "output": Option(("-o",), "VAR", "Assign the answer to a variable."),
     "schema": Option(("--schema",), "NAME", "Answer with data of this type or JSON Schema."),

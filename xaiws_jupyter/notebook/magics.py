@@ -17,7 +17,9 @@ from .workspace import Workspace, current_workspace
 
 
 def load(shell: Any) -> None:
-    probe_page(current_workspace().run.request)
+    workspace = current_workspace()
+    if workspace.settings.live_view == "widget":
+        probe_page(workspace.run.request)
     shell.register_magic_function(grok, "line_cell")
     if _complete not in shell.Completer.custom_matchers:
         shell.Completer.custom_matchers.append(_complete)

@@ -19,6 +19,7 @@ export interface RunReport {
   cell?: string;
   replayed?: boolean;
   why_asked?: string;
+  pinned?: string;
 }
 
 /** Tells a notebook's kernel where each cell stands, and hears its status in return. */

@@ -13,7 +13,7 @@ const CHANGED = { edited: "This cell's text", history: "A turn above this cell" 
 const REPLAYED = "Replayed from its recording: nothing was sent, and it cost nothing.";
 
 interface Mark {
-  text: "stale" | "replayed" | "asked again";
+  text: "stale" | "replayed" | "pinned" | "asked again";
   title: string;
 }
 
@@ -22,6 +22,7 @@ function markFor(stale?: Staleness, report?: RunReport): Mark | undefined {
     const why = `${CHANGED[stale]} changed after it was answered.`;
     return { text: "stale", title: `${why} Click to re-run the stale cells.` };
   }
+  if (report?.pinned) return { text: "pinned", title: report.pinned };
   if (report?.replayed) return { text: "replayed", title: REPLAYED };
   return report?.why_asked ? { text: "asked again", title: report.why_asked } : undefined;
 }

@@ -36,6 +36,7 @@ class Book:
             for gone in (cell, *map(files.timeline.lasting_id, execution.deleted)):
                 files.library.release(gone)
             files.write_entries()
+            files.back_up()
             return Take(files, cell, stamp_of(execution.source))
 
     def take_outside_cells(self) -> Take:

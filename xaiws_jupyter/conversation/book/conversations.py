@@ -71,7 +71,7 @@ class Conversations:
         encoded = msgspec.json.encode(state)
         if encoded != self._written.get(session, b"{}") and not self._files.replaying:
             self._written[session] = encoded
-            self._files.journal.put_note(_note_name(session), msgspec.Raw(encoded))
+            self._files.journal.put_notes({_note_name(session): msgspec.Raw(encoded)})
 
 
 def _note_name(session: str) -> str:

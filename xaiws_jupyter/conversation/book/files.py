@@ -10,11 +10,11 @@ from ...diagnostics import warn_once
 from ...errors import InputError
 from ..digests import digest, nonce
 from ..record import Record
-from . import journals
+from . import backup, journals
 from .exports import export_path, read_export
 from .journal import Entry, Journal
 from .library import Library, Shelf
-from .saved import read_notebook
+from .saved import SavedCell, read_notebook
 from .timeline import Timeline
 
 _Signature = tuple[int, int] | None
@@ -46,6 +46,7 @@ class Files:
         self._signatures: dict[str, _Signature] = {}
         self._stale = True
         self._inherited = False
+        self._backed_up = self.timeline.saved
 
     @property
     def journal(self) -> Journal:
@@ -70,6 +71,7 @@ class Files:
 
     def restock(self) -> None:
         cells = self.timeline.saved.cells
+        backup.restore(self.journal, self._unexported())
         for id, (saved_at, records) in self.exported.cells.items():
             cell = cells.get(id)
             if cell and not any(record.answers for record in cell.records):
@@ -79,6 +81,18 @@ class Files:
         self.library.stock(shelves, self.journal.salts())
         self.timeline.histories.changed()
         self._stale = False
+
+    def back_up(self) -> None:
+        """Once for each version of the file. A headless run clears no outputs in it."""
+        saved = self.timeline.saved
+        if self.timeline.has_ids and not self.replaying and self._backed_up is not saved:
+            self._backed_up = saved
+            if backup.back_up(self.disk, self._unexported()):
+                self.write_runs()
+
+    def _unexported(self) -> list[SavedCell]:
+        cells = self.timeline.saved.cells
+        return [cell for id, cell in cells.items() if id not in self.exported.cells]
 
     def _shown(self) -> dict[str, tuple[float, list[Record]]]:
         cells = self.timeline.saved.cells.items()

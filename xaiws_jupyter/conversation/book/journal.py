@@ -17,6 +17,7 @@ from .database import Database, Statement
 T = TypeVar("T")
 By = Literal["key", "pin"]
 _encode = msgspec.json.encode
+_LISTED = "(SELECT value FROM json_each(?))"
 
 
 class Entry(Struct, frozen=True, array_like=True):
@@ -120,6 +121,10 @@ class Journal:
     def by_id(self, id: str) -> Recording | None:
         return next((held.recording for held in self._select("id = ? LIMIT 1", id)), None)
 
+    def held_of(self, ids: list[str]) -> set[str]:
+        query = f"SELECT id FROM recordings WHERE id IN {_LISTED}"
+        return set(self.database.read(query, (_encode(ids).decode(),), str))
+
     def _select(self, where: str, *values: object) -> list[Held]:
         query = f"SELECT cell, written, recording FROM recordings WHERE {where}"
         return self.database.read(query, values, _held)
@@ -152,15 +157,18 @@ class Journal:
         return next(iter(rows), None)
 
     def note(self, name: str, kind: type[T]) -> T | None:
-        rows = self.database.read(
-            "SELECT value FROM notes WHERE name = ?",
-            (name,),
-            lambda data: msgspec.json.decode(data, type=kind),
-        )
-        return next(iter(rows), None)
+        return self.notes([name], kind).get(name)
 
-    def put_note(self, name: str, value: object) -> None:
-        self.database.write([_note(name, value)])
+    def notes(self, names: list[str], kind: type[T]) -> dict[str, T]:
+        rows = self.database.read(
+            f"SELECT name, value FROM notes WHERE name IN {_LISTED}",
+            (_encode(names).decode(),),
+            lambda name, data: (name, msgspec.json.decode(data, type=kind)),
+        )
+        return dict(rows)
+
+    def put_notes(self, notes: Mapping[str, object]) -> None:
+        self.database.write([_note(*each) for each in notes.items()])
 
     def stored(self) -> list[tuple[str, str]]:
         """The id and URL of each response that a server was asked to store."""

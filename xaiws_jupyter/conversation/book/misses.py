@@ -1,4 +1,4 @@
-"""Says what changed, when a call finds no recording."""
+"""Says what changed, when a call differs from its recording."""
 
 from collections.abc import Sequence
 from itertools import zip_longest
@@ -40,6 +40,11 @@ def explain_asking_again(question: Question, history: str, last: Recording) -> s
         return ""
     advice = " --pin would keep the answer." * _only_values(changes)
     return f"Asking again, because {' and '.join(changes)} changed.{advice}"
+
+
+def explain_pinned(question: Question, history: str, pinned: Recording) -> str:
+    changes = " and ".join(_changes(question, history, pinned))
+    return changes and f"--pin kept this answer, although {changes} changed."
 
 
 def _only_values(changes: list[str]) -> bool:

@@ -12,7 +12,7 @@ from ..turn import Script
 from .files import Files
 from .histories import Turns, joined_links
 from .journal import By, Place
-from .misses import explain_asking_again, explain_miss
+from .misses import explain_asking_again, explain_miss, explain_pinned
 
 
 class Plan(NamedTuple):
@@ -24,6 +24,8 @@ class Plan(NamedTuple):
     nth: int
     why_asked: str
     """What changed since the cell's last answer, if the user may not know."""
+    overlooked: str
+    """What changed since a pinned answer."""
 
 
 class Planner:
@@ -71,7 +73,8 @@ class Planner:
         )
         last = self._last_answer() if look and not (found or nth) else None
         why_asked = explain_asking_again(question, history, last) if last else ""
-        return Plan(question, script, session, turns, place, nth, why_asked)
+        overlooked = explain_pinned(question, history, found) if found and pin and not nth else ""
+        return Plan(question, script, session, turns, place, nth, why_asked, overlooked)
 
     def claim(self, recording: Recording) -> None:
         self._taken.add(recording.id)

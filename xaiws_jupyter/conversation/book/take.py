@@ -21,7 +21,8 @@ class Take:
         self.cell, self.stamp, self.planner = cell, stamp, Planner(files, cell)
         self._files = files
         self._used: dict[int, str] = {}
-        self._asked, self.why_asked = False, ""
+        self._asked = False
+        self.why_asked = self.overlooked = ""
         self._unwritten: list[tuple[Place, Recording]] = []
         self._failures: list[Failure] = []
         self._steps: list[Step] = []
@@ -43,8 +44,10 @@ class Take:
         """Write a finished answer down, before anything else can go wrong."""
         recording, replayed = outcome.recording, outcome.answer.replayed
         self._used[plan.nth] = recording.id
+        if not plan.nth:
+            self.why_asked, self.overlooked = plan.why_asked, plan.overlooked
         if not replayed:
-            self._asked, self.why_asked = True, self.why_asked or plan.why_asked
+            self._asked = True
             self.planner.claim(recording)
         needs_items = plan.session is not None or len(recording.calls) > 1
         is_new = not (replayed and plan.script.segments)

@@ -67,7 +67,7 @@ def transcript_of(name: str, stamp: int, turns: Sequence[ChatTurn]) -> dict[str,
 
 def write_turns(files: Files, name: str, turns: Sequence[ChatTurn]) -> None:
     note = _Note(files.timeline.kernel, time.time(), record_of(name, 0, turns))
-    files.journal.put_note(chat_owner(name), note)
+    files.journal.put_notes({chat_owner(name): note})
     files.write_runs()
 
 
