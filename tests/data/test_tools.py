@@ -62,7 +62,7 @@ def test_bad_calls_and_exceptions_go_back_to_the_model(notebook, xai):
     bad = [("add", {"a": "two"}), ("add", "{oops"), ("add", {}), ("hidden", {})]
     xai.will_answer(Reply(calls=bad), attempts("divide", "exit", "lazy"), "Sorry.")
 
-    assert notebook.run("%%grok --tool add --tool attempt\nTry.").text == "Sorry."
+    assert notebook.run("%%grok --tool add,attempt\nTry.").text == "Sorry."
 
     causes = ["Expected `int`", "JSON object", "required", "no tool 'hidden'"]
     causes += ["ZeroDivisionError", "SystemExit", "use it up"]

@@ -30,7 +30,9 @@ OPTIONS = {
     "output": Option(("-o",), "VAR", "Assign the answer to a variable."),
     "schema": Option(("--schema",), "NAME", "Answer with data of this type or JSON Schema."),
     "code": Option(("--code",), "", "Put the answer's code in a new cell, without running it."),
-    "tools": Option(("--tool",), "NAME", "Let the model call this function. Repeat for more."),
+    "tools": Option(
+        ("--tool",), "NAME", "Offer a function, or several: a,b. A replay runs them too."
+    ),
     "web": Option(("--web",), "", "Let xAI search the web."),
     "x": Option(("--x",), "", "Let xAI search X."),
     "cells": Option(("--cells",), "N", "Send the N cells above, with their outputs."),
@@ -57,7 +59,9 @@ class Line(NamedTuple):
         if "schema" in given:
             given["schema"] = _look_up("--schema", given["schema"], namespace)
         if "tools" in given:
-            given["tools"] = [_look_up("--tool", name, namespace) for name in given["tools"]]
+            named = [_look_up("--tool", name, namespace) for name in given["tools"]]
+            groups = [each if isinstance(each, list | tuple) else [each] for each in named]
+            given["tools"] = [tool for group in groups for tool in group]
         return given
 
 

@@ -65,7 +65,9 @@ COMMANDS = {
     "export": Command(upkeep.export, "Write the records to <notebook>.grok.jsonl."),
     "import": Command(upkeep.import_, "Read an export, or continue a Pi thread.", _SESSION, "PATH"),
     "forget": Command(
-        account.forget, "Delete the journal and what xAI stored (--orphans).", ("orphans",)
+        account.forget,
+        "Delete unsaved answers, the journal and what xAI stored (--orphans).",
+        ("orphans",),
     ),
 }
 
