@@ -68,3 +68,20 @@ def test_a_template_from_before_the_first_call_works_without_the_extension(
     notebook.run("ask(TEMPLATE.format('birds'))")
     assert sent(xai) == ["Name 3 birds"]
     replay(notebook)
+
+
+@pytest.mark.parametrize("magic", ["", "%%time\n"])
+def test_rows_that_are_pasted_into_a_cell_are_data_too(notebook, xai, magic):
+    pasted = [*DATA, "Long enough to give it the words before $`secret` and the words after it too"]
+
+    result = notebook.run(f"{magic}ask_each('Row: ' + pandas.Series({pasted!r}))")
+    notebook.run(f"{magic}one = [{{'text': 'See $`name`'}}]\nask('Row: ' + one[0]['text'])")
+
+    assert sent(xai) == sorted(f"Row: {row}" for row in [*pasted, "See $`name`"])
+    assert "sprung" not in result.stdout
+
+
+def test_a_list_of_whole_prompts_or_of_lines_to_join_keeps_its_references(notebook, xai):
+    notebook.run("questions = ['Define $`name`', 'Apply $`rubric`']")
+    notebook.run("ask_each(questions), ask(' '.join(['Joined', 'to $`name`']))")
+    assert sent(xai) == ["Apply RUBRIC", "Define NAME", "Joined to NAME"]

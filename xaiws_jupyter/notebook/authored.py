@@ -4,16 +4,15 @@ A prompt is often built from data. A reference that came with the data would run
 evaluated only where it stands among the same words as in a string of the user's own source.
 """
 
-import ast
 import functools
-import linecache
 import re
 from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator
-from types import CodeType, FrameType
+from types import FrameType
 from typing import NamedTuple
 
 from ..conversation.question import Resolver, Value, values_in
+from .literals import Literal, in_cells, in_code, in_file_of
 from .workspace import Workspace
 
 NOT_WRITTEN = (
@@ -34,10 +33,13 @@ class _Mention(NamedTuple):
     after: str
     is_reference: bool
     """It is not in a fence, in maths or escaped."""
+    whole: str = ""
+    """What the whole prompt must be, for a string that may be a row of pasted data."""
 
-    def is_repeated_by(self, other: "_Mention") -> bool:
+    def is_repeated_by(self, other: "_Mention", prompt: str) -> bool:
         return (
             other.expression == self.expression
+            and self.whole in ("", prompt)
             and other.before.endswith(self.before)
             and other.after.startswith(self.after)
             # A stray backtick in the data must not hide the author's reference.
@@ -54,18 +56,20 @@ def resolver_at(workspace: Workspace, caller: FrameType) -> Resolver:
 
     @functools.cache
     def written() -> dict[_Mention, Callable[[str], Value]]:
-        own_file = _strings_in("".join(linecache.getlines(caller.f_code.co_filename)))
-        near = _authored([*_constants(caller.f_code), *own_file])
-        far = _authored(text for cell in _cells() for text in _strings_in(cell))
+        own_file, cells = in_file_of(caller.f_code), list(in_cells())
+        known = {*own_file, *cells}
+        listed = {text for text, _ in known if Literal(text, False) not in known}
+        compiled = [Literal(text, text in listed) for text in in_code(caller.f_code)]
+        near, far = _authored([*compiled, *own_file]), _authored(cells)
         # With no words around it, a reference from another cell would match any data.
         found = {each: of_cells for each in far if each.before or each.after}
         return found | dict.fromkeys(near, of_caller)
 
     def resolve(prompt: str) -> Iterator[str | Value]:
-        done = 0
+        done, unspaced = 0, "".join(prompt.split())
         for start, mention in _mentions(prompt, str):
             value_of = next(
-                (of for it, of in written().items() if it.is_repeated_by(mention)), None
+                (of for it, of in written().items() if it.is_repeated_by(mention, unspaced)), None
             )
             if value_of:
                 yield from (prompt[done:start], value_of(mention.expression))
@@ -88,39 +92,12 @@ def _mentions(text: str, mark_fields: Callable[[str], str]) -> Iterator[tuple[in
         yield start, _Mention(found[1], before, after, start in starts)
 
 
-def _authored(strings: Iterable[str]) -> Iterator[_Mention]:
+def _authored(strings: Iterable[Literal]) -> Iterator[_Mention]:
     """The words around a reference count only as far as a field that a template would fill."""
-    for text in strings:
+    for text, listed in strings:
         for _, mention in _mentions(text, functools.partial(_TEMPLATE_FIELD.sub, "\0")):
             yield mention._replace(
                 before=mention.before.rpartition("\0")[2][-CONTEXT_CHARS:],
                 after=mention.after.partition("\0")[0][:CONTEXT_CHARS],
+                whole="".join(text.split()) * listed,
             )
-
-
-def _cells() -> Iterator[str]:
-    """IPython puts every cell in linecache, even under nbval, with no modification time."""
-    for entry in list(linecache.cache.values()):
-        if len(entry) == 4 and entry[1] is None:
-            source = "".join(entry[2])
-            if "$`" in source and "_magic('grok'" not in source:
-                yield source
-
-
-@functools.lru_cache(256)
-def _strings_in(source: str) -> list[str]:
-    try:
-        nodes = list(ast.walk(ast.parse(source))) if "$`" in source else []
-    except SyntaxError:
-        return []
-    return [
-        text for node in nodes if isinstance(node, ast.Constant) for text in _constants(node.value)
-    ]
-
-
-def _constants(constant: object) -> Iterator[str]:
-    if isinstance(constant, str) and "$`" in constant:
-        yield constant
-    elif isinstance(constant, CodeType | tuple):
-        for each in constant.co_consts if isinstance(constant, CodeType) else constant:
-            yield from _constants(each)
