@@ -13,6 +13,7 @@ from bench import print_table, prose, workbench
 from nbformat.v4 import new_output
 
 from xaiws_jupyter.conversation.book.journal import Journal
+from xaiws_jupyter.conversation.book.saved import SavedNotebook
 
 from support.chat import ChatPage
 from support.kernel import Kernel, new_id
@@ -116,7 +117,7 @@ def many_journals(home: Path, scale: int) -> Rows:
     """A notebook with no journal looks in the others, in case it was renamed."""
     for _ in range(100 * scale):
         journal = Journal(home / "xaiws" / "journals" / f"{new_id()}.sqlite", home / "other.ipynb")
-        journal.put_entries({}, new_id(), {new_id(): 0 for _ in range(100)}, 0)
+        journal.put_entries({}, new_id(), {new_id(): 0 for _ in range(100)}, SavedNotebook())
         journal.database.close()
     notebook = open_notebook(home)
     notebook.write(LOAD, "load")

@@ -9,7 +9,11 @@ export function h<Tag extends keyof HTMLElementTagNameMap>(
   return element;
 }
 
-export function button(label: string, onclick: () => void, title = ""): HTMLButtonElement {
+export function button(
+  label: string,
+  onclick: (event: MouseEvent) => void,
+  title = "",
+): HTMLButtonElement {
   return h("button", { className: "xaiws-button", type: "button", onclick, title }, label);
 }
 

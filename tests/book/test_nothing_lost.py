@@ -183,7 +183,8 @@ def test_a_notebook_with_a_bom_and_crlf_replays_and_a_broken_one_is_named(notebo
     assert "study.ipynb cannot be read as a notebook" in notebook.run(id="a").stderr
 
 
-def test_a_colleagues_first_run_all_may_fail_and_be_saved(notebook, xai, tmp_path):
+@pytest.mark.parametrize("name", ["study.ipynb", "a copy.ipynb"])
+def test_a_colleagues_first_run_all_may_fail_and_be_saved(notebook, xai, tmp_path, name):
     notebook.run("from xaiws_jupyter import ask_each", "imports")
     first = notebook.run("%%grok\na", "a").markdown
     notebook.run("ask_each(['b', 'c'])", "rows")
@@ -194,6 +195,8 @@ def test_a_colleagues_first_run_all_may_fail_and_be_saved(notebook, xai, tmp_pat
         cell.outputs = []
     notebook.run(id="load")
     notebook.run("import not_installed", "imports", fails=True)
+    notebook.save()
+    notebook.path = notebook.path.with_name(name)
     notebook.save()
 
     notebook.restart()

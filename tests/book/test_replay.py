@@ -1,6 +1,7 @@
 """The notebook is its own recording."""
 
 import json
+import shutil
 import threading
 
 import nbformat
@@ -105,6 +106,26 @@ def test_a_newer_saved_record_beats_the_journal(notebook, xai, home, tmp_path):
     assert notebook.run_all()[-1].text == "Answer 2"
 
 
+def test_a_corrected_file_wins_although_it_was_copied_with_its_old_time(
+    notebook, xai, open_notebook, tmp_path
+):
+    notebook.run("%%grok\nOne", "a")
+    handout = shutil.copy(notebook.save(), notebook.path.with_name("handout.ipynb"))
+    notebook.run("%%grok --fresh\nOne", "a")
+    notebook.write("%%grok\nOne", "a")
+    notebook.save()
+    student = open_notebook(handout.name, JUPYTER_DATA_DIR=tmp_path / "student")
+    assert student.run_all()[-1].text == "Answer 1"
+
+    shutil.copy2(notebook.path, handout)
+    for prompt in ("Two", "Three"):
+        student.restart()
+        student.run(id="load")
+        student.run(f"%%grok\n{prompt}")
+        assert xai.requests[-1].assistant_messages[0] == "Answer 2"
+    assert student.run(id="a").text == "Answer 2"
+
+
 def test_a_failed_answer_is_never_replayed(notebook, xai):
     xai.will_answer(Reply("Half an answer", fault=Fault.error("moderation"), fault_after=6))
 
@@ -177,13 +198,16 @@ def test_an_answer_under_capture_is_still_recorded_in_the_notebook(notebook, xai
 
 
 @pytest.mark.parametrize("restart", [False, True])
-def test_a_split_cell_keeps_its_answer(xai, open_notebook, restart):
+@pytest.mark.parametrize(
+    ("upper", "lower"), [("%%grok\nOne", ""), (f"{IMPORT}\nsaid = ask('One')", "print(said)")]
+)
+def test_a_split_cell_keeps_its_answer(xai, open_notebook, restart, upper, lower):
     notebook = open_notebook(lab=True)
     notebook.run(LOAD, "load")
-    notebook.run("%%grok\nOne", "lower")
+    notebook.run(f"{upper}\n{lower}", "lower")
     notebook.save()
-    notebook.write("%%grok\nOne", "upper", before="lower")
-    notebook.write("", "lower")
+    notebook.write(upper, "upper", before="lower")
+    notebook.write(lower, "lower")
     if restart:
         notebook.save()
         notebook.restart()

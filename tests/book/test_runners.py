@@ -1,9 +1,11 @@
 """nbval, papermill, nbclient and nbconvert."""
 
+import os
 import subprocess
 import sys
 
 import pytest
+from nbformat import from_dict
 
 from support.notebook import LOAD, nbval
 
@@ -60,6 +62,11 @@ def test_reports_about_one_machine_pass_nbval_and_are_live_elsewhere(notebook, x
     notebook.run("%%grok --dry-run\nTwo")
     for command in ("status", "cost", "models", "help"):
         notebook.run(f"%grok {command}", command)
+    notebook.write("%grok login", "login")
+    notebook.cell("login").outputs = [
+        from_dict({"output_type": "stream", "name": name, "text": "As JupyterLab saved it\n"})
+        for name in ("stdin", "stdout")
+    ]
     notebook.cell("help").outputs[0].text = "As an earlier release worded it\n"
 
     checked = nbval(notebook.save(), folder=tmp_path / "ci")
@@ -68,6 +75,10 @@ def test_reports_about_one_machine_pass_nbval_and_are_live_elsewhere(notebook, x
     notebook.restart(XAIWS_MODE="replay")
     notebook.run(id="load")
     assert "no call yet" in notebook.run(id="cost").stdout
+    notebook.restart(XAIWS_MODE="auto", XAI_API_KEY=None)
+    notebook.run(id="load")
+    keyless = notebook.run(id="models")
+    assert "grok-4.7" in keyless.stdout and "was saved" in keyless.stderr
 
 
 @pytest.mark.parametrize("runner", ["papermill", "jupyter execute"])
@@ -81,11 +92,14 @@ def test_a_runner_that_names_no_notebook_replays_what_was_saved_and_nothing_else
     notebook.run("%%grok\nSaved")
     notebook.write("%%grok\nThe news tonight")
     notebook.save()
-    named = ["out.ipynb", "-p", "n", "1"] if runner == "papermill" else ["other.ipynb"]
-    command = [sys.executable, "-m", *runner.split(), "study.ipynb", *named]
+    named = ["study.ipynb", "other"]
+    if runner == "papermill":
+        named = ["study.ipynb", "out.ipynb", "-p", "n", "1", "--cwd", home]
+    command = [sys.executable, "-m", *runner.split(), *named]
+    env = os.environ | {"PWD": str(notebook.path.parent)}
 
     for _ in range(2):
-        subprocess.run(command, cwd=notebook.path.parent, check=True)
+        subprocess.run(command, cwd=notebook.path.parent, env=env, check=True)
 
     assert [each.user_messages for each in xai.requests[2:]] == [["Saved", "The news tonight"]] * 2
     assert not any(b"tonight" in file.read_bytes() for file in home.glob("data/xaiws/journals/*"))

@@ -190,7 +190,7 @@ def test_regenerate_asks_before_it_drops_later_turns(xai, chat, gate):
     chat.settled("stopped")
     assert "Wait for this answer" not in chat.node.text_content()
 
-    press(chat.turns.first, "Regenerate")
+    chat.turns.first.get_by_role("button", name="Regenerate").dblclick()
     expect(chat.questions).to_have_text(["One", "Two", "Stopped"])
     chat.button("Drop 2 later turns?").click()
 

@@ -108,6 +108,10 @@ async def test_only_the_servers_own_not_found_counts_as_deleted(private, proxy, 
     left, why = await delete_stored(Grok(), responses)
     assert left == responses and "Could not connect" in why
 
+    monkeypatch.setenv("XAIWS_URL", gateway := f"ws://{proxy.address}/v1/responses")
+    left, why = await delete_stored(Grok(), [("stored", gateway)])
+    assert left and "404" in why
+
 
 async def test_unencrypted_loopback_traffic_never_goes_to_a_proxy(
     xai, either_transport, talk, monkeypatch

@@ -131,6 +131,9 @@ def test_a_fitted_model_is_sent_without_the_time_of_day(notebook, xai):
     (text,) = xai.requests[0].user_messages
     assert text.count("Log-Likelihood:") == 7
     assert re.findall(r"(?:Date|Time): +(.{9})", text) == ["Mon, 01 J"] * 2
+    notebook.run("from statsmodels.tsa.api import VAR\nvar = VAR(table ** 0.5).fit(1)")
+    notebook.run("%%grok --no-history\n$`var` $`var.summary()` $`fit.get_robustcov_results()`")
+    assert not re.search("Date:|Time:", xai.requests[-1].user_messages[0])
     assert "no text form" in notebook.run("%%grok\n$`table.groupby('y')`", fails=True).error
 
 
@@ -139,9 +142,10 @@ def test_the_key_is_masked_wherever_it_would_be_sent(notebook, xai, home):
     xai.will_answer(Reply(calls=[("read", {})]), "Done")
 
     notebook.run("%%grok --cells 1 --tool read\nIs $`read()` right?")
+    notebook.run("ask('Hi', system=read())")
 
-    sent = json.dumps(xai.requests[-1].context)
-    assert sent.count("[XAI_API_KEY]") == 3 and xai.api_key not in sent
+    sent = json.dumps([each.body for each in xai.requests[-2:]])
+    assert sent.count("[XAI_API_KEY]") == 4 and xai.api_key not in sent
     journals = home.glob("data/xaiws/journals/*")
     assert not any(xai.api_key.encode() in file.read_bytes() for file in journals)
 

@@ -47,7 +47,9 @@ async def delete_stored(
                 try:
                     await client.call("DELETE", f"responses/{quote(id, safe='')}")
                 except RequestFailed as error:
-                    if error.status != 404 and error.kind != Kind.LOST_REFERENCE:
+                    # A gateway's own 404 knows nothing of the response.
+                    is_gone = error.status == 404 and id in str(error)
+                    if not (is_gone or error.kind == Kind.LOST_REFERENCE):
                         raise
                 del left[id, url]
     except XaiwsError as error:

@@ -9,6 +9,7 @@ from ..errors import InputError
 from ..settings import ANSWER_OPTIONS, Grok
 from .digests import digest
 from .flags import Flags
+from .normalise import without_key
 
 if TYPE_CHECKING:
     from .schemas import Schema
@@ -68,7 +69,8 @@ def resolve_options(flags: Flags, settings: Grok, in_notebook: Collection[str] =
         written["schema"] = schema.format
 
     digests = {name: digest(value) for name, value in written.items()}
-    return Options(values["model"], values["system"], fields, tools, schema, flags.code, digests)
+    system = values["system"] and without_key(values["system"])
+    return Options(values["model"], system, fields, tools, schema, flags.code, digests)
 
 
 def _tools(flags: Flags) -> dict[str, "Tool"]:

@@ -1,6 +1,5 @@
 """A prompt with its references resolved: the user's message, and the digests that key it."""
 
-import os
 from binascii import b2a_base64
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
@@ -12,6 +11,7 @@ from msgspec import Struct
 from ..errors import InputError
 from ..policy.items import Item
 from .digests import digest
+from .normalise import without_key
 from .options import Options
 from .record import Sent
 
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from .values import Image, Rendered
 
 MAX_PROMPT_CHARS = 4 * 2**20
-MIN_KEY_CHARS = 16
-"""A shorter one is a stand-in for a local server, and may be a common word."""
 CODE_REQUEST = "\n\nAnswer with Python for one notebook cell, in a single fenced code block."
 
 
@@ -156,15 +154,9 @@ def content_of(parts: Sequence["str | Image"]) -> str | list[dict[str, Any]]:
         url = f"data:{part.mime};base64,{b2a_base64(part.data, newline=False).decode()}"
         content += [*_text_part(run), {"type": "input_image", "image_url": url}]
         run = []
-    return content + _text_part(run) if content else _joined(run)
+    return content + _text_part(run) if content else without_key("".join(run))
 
 
 def _text_part(run: list[str]) -> list[dict[str, Any]]:
-    text = _joined(run)
+    text = without_key("".join(run))
     return [{"type": "input_text", "text": text}] if text.strip() else []
-
-
-def _joined(run: list[str]) -> str:
-    """A printed environment must not take the key into a prompt, or into the journal."""
-    text, key = "".join(run), os.environ.get("XAI_API_KEY", "").strip()
-    return text.replace(key, "[XAI_API_KEY]") if len(key) >= MIN_KEY_CHARS else text

@@ -14,9 +14,9 @@ def show_answer(call: Call, question: Question, variable: str | None) -> None:
     workspace = call.workspace
     if call.flags.dry_run:
         from .dry_run import describe_request
-        from .echo import echo_saved
+        from .echo import echo_under_nbval
 
-        if not echo_saved(workspace):
+        if not echo_under_nbval(workspace):
             print(describe_request(call, question))
         return
     if workspace.has_kernel:

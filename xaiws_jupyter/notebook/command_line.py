@@ -1,6 +1,7 @@
 """papermill and `jupyter execute` tell the kernel nothing, but their command lines name files."""
 
 import contextlib
+import os
 from collections.abc import Container
 from pathlib import Path
 
@@ -15,7 +16,7 @@ class CommandLine:
     def __init__(self) -> None:
         self.notebook: Path | None = None
         self._stamps: dict[Path | None, Container[int]] = {}
-        for path in _named_notebooks():
+        for path in dict.fromkeys(_named_notebooks()):
             with contextlib.suppress(OSError, ValueError, msgspec.DecodeError, RecursionError):
                 self._stamps[path] = read_notebook(path, SavedNotebook()).by_stamp
 
@@ -33,6 +34,9 @@ def _named_notebooks() -> list[Path]:
         words, folder = runner.cmdline(), runner.cwd()
     except psutil.Error:
         return []
-    paths = [Path(folder, word).resolve() for word in words if word.endswith(".ipynb")]
-    # papermill's second notebook is its output.
-    return paths[:1] if any(Path(word).stem == "papermill" for word in words[:3]) else paths
+    if any(Path(word).stem == "papermill" for word in words[:3]):
+        names = [word for word in words if word.endswith(".ipynb")][:1]  # The second is its output.
+    else:
+        names = [word.removesuffix(".ipynb") + ".ipynb" for word in words[1:]]
+    folders = folder, os.environ.get("PWD", folder)  # `papermill --cwd` has left the shell's.
+    return [Path(os.path.realpath(Path(each, name))) for each in folders for name in names]

@@ -1,8 +1,12 @@
-"""Lets a cell that describes one machine at one moment pass nbval, by showing what it saved."""
+"""Lets a cell that describes one machine at one moment run anywhere, by showing what it saved."""
 
 from ..conversation.book.saved import read_outputs
 from .identity import nbval_notebook
 from .workspace import Workspace
+
+
+def echo_under_nbval(workspace: Workspace) -> bool:
+    return bool(workspace.book.files.replaying and nbval_notebook()) and echo_saved(workspace)
 
 
 def echo_saved(workspace: Workspace) -> bool:
@@ -10,11 +14,13 @@ def echo_saved(workspace: Workspace) -> bool:
     files, run = workspace.book.files, workspace.run
     source = run.source.strip()
     alone = source.startswith("%%grok") or (source.startswith("%grok") and "\n" not in source)
-    if not (alone and files.replaying and files.path and nbval_notebook()):
-        return False
-    if run.take.cell not in files.timeline.saved.cells:
+    if not (alone and run.slot and files.path and run.take.cell in files.timeline.saved.cells):
         return False
     outputs = read_outputs(files.path, [run.take.cell]).get(run.take.cell, [])
-    text = "".join("".join(each["text"]) for each in outputs if each.get("name") == "stdout")
-    print(text, end="")
-    return bool(text)
+    # JupyterLab saves the prompt of `login` as a stream named stdin, which `print` cannot write.
+    streams = [each for each in outputs if each.get("name") in ("stdout", "stdin")]
+    kernel = workspace.shell.kernel
+    for stream in streams:
+        content = {"name": stream["name"], "text": "".join(stream["text"])}
+        kernel.send_response(kernel.iopub_socket, "stream", content)
+    return bool(streams)

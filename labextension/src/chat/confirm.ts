@@ -7,7 +7,8 @@ export function confirmingButton(
   act: () => void,
   title: string,
 ): HTMLButtonElement {
-  const press = () => {
+  const press = ({ detail: clicks }: MouseEvent) => {
+    if (clicks > 1) return; // A double click leaves no time to read the warning.
     const question = element.textContent === label && warning();
     element.textContent = question || label;
     if (!question) act();

@@ -11,13 +11,15 @@ from ..record import Record
 from .journal import Journal
 from .saved import SavedCell
 
-_PREFIX = "saved:"
-
 
 class _Copy(Struct, array_like=True):
     stamp: int
     recorded_at: float
     records: list[Record]
+
+
+def note_name(cell: str) -> str:
+    return f"saved:{cell}"
 
 
 def back_up(journal: Journal, cells: Iterable[SavedCell]) -> bool:
@@ -28,13 +30,13 @@ def back_up(journal: Journal, cells: Iterable[SavedCell]) -> bool:
     foreign = [by_answer[id] for id in by_answer.keys() - journal.held_of(list(by_answer))]
     if foreign:
         journal.put_notes(
-            {_PREFIX + c.id: _Copy(c.stamp, c.recorded_at, c.records) for c in foreign}
+            {note_name(c.id): _Copy(c.stamp, c.recorded_at, c.records) for c in foreign}
         )
     return bool(foreign)
 
 
 def restore(journal: Journal, cells: Iterable[SavedCell]) -> None:
-    bare = {_PREFIX + cell.id: cell for cell in cells if not (cell.records or cell.problem)}
+    bare = {note_name(cell.id): cell for cell in cells if not (cell.records or cell.problem)}
     for name, copy in journal.notes(list(bare), _Copy).items():
         if copy.stamp == bare[name].stamp:
             bare[name].hold(copy.records, copy.recorded_at)

@@ -112,7 +112,7 @@ class Files:
 
     def _write(self, entries: dict[str, Entry]) -> None:
         ran, self.timeline.unwritten_runs = self.timeline.unwritten_runs, {}
-        self.journal.put_entries(entries, self.timeline.kernel, ran, self.timeline.saved.saved_at)
+        self.journal.put_entries(entries, self.timeline.kernel, ran, self.timeline.saved)
 
     def report_problems(self) -> None:
         for problem in (*self._problems.values(), *self.timeline.saved.problems):
@@ -155,7 +155,7 @@ class Files:
             from .inheritance import Heir, inherit
 
             links = set(Shelf(self._shown()).by_link)
-            inherit(Heir(path, timeline.saved.saved_at or time.time(), known, links))
+            inherit(Heir(path, timeline.saved.modified_at or time.time(), known, links))
 
     def _changed(self, name: str, path: Path) -> bool:
         signature = _signature(path)
@@ -168,11 +168,19 @@ class Files:
     def _read_notebook(self, path: Path) -> None:
         if self._changed("notebook", path):
             try:
-                self.timeline.accept(read_notebook(path, self.timeline.saved))
+                self.timeline.accept(read_notebook(path, self.timeline.saved, self._arrival(path)))
                 self._stale = True
             except (OSError, ValueError, msgspec.DecodeError, RecursionError) as error:
                 # It may be half saved. What was read before still stands.
                 self._problems["notebook"] = f"{path.name} cannot be read as a notebook: {error}."
+
+    def _arrival(self, path: Path) -> float:
+        """A version that the journal has not seen is newer than it, though unzip kept its time."""
+        status, seen = path.stat(), self.journal.notes(["saved_at", "modified_at"], float)
+        if "saved_at" not in seen:
+            return 0
+        is_known = status.st_mtime == seen.get("modified_at", seen["saved_at"])
+        return seen["saved_at"] if is_known else status.st_ctime
 
     def _read_export(self, path: Path) -> None:
         if self._changed("export", path):

@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ..digests import nonce
+from .backup import note_name
 from .database import connect, make_private
 from .journal import Entry
 from .journals import READ_ERRORS, delete, journal_file, readable
@@ -46,7 +47,8 @@ def _shared_cells(journal: sqlite3.Connection, heir: Heir) -> Set[tuple[str, int
 
 
 def _last_saved_at(journal: sqlite3.Connection) -> float:
-    row = journal.execute("SELECT value FROM notes WHERE name = 'saved_at'").fetchone()
+    query = "SELECT value FROM notes WHERE name IN ('modified_at', 'saved_at') ORDER BY name"
+    row = journal.execute(query).fetchone()
     return msgspec.json.decode(row[0], type=float) if row else 0
 
 
@@ -82,7 +84,7 @@ def _keep_shared(journal: sqlite3.Connection, heir: Heir) -> None:
     links, shared = set(heir.links), _shared_cells(journal, heir)
     entries = journal.execute("SELECT cell, entry FROM cells").fetchall()
     with journal:
-        for table in ("notes", "stored", "uses", "cells"):
+        for table in ("stored", "uses", "cells"):
             journal.execute(f"DELETE FROM {table}")
         for cell, data in entries:
             entry = msgspec.json.decode(data, type=Entry)
@@ -94,6 +96,7 @@ def _keep_shared(journal: sqlite3.Connection, heir: Heir) -> None:
             ("recordings", "cell", [cell for cell, _ in shared]),
             ("runs", "cell", [cell for cell, _ in shared]),
             ("items", "link", list(links)),
+            ("notes", "name", [note_name(cell) for cell, _ in heir.cells]),
         ):
             query = f"DELETE FROM {table} WHERE {column} NOT IN (SELECT value FROM json_each(?))"
             journal.execute(query, (_encode(kept).decode(),))

@@ -13,6 +13,7 @@ from ..record import Failure, Placement, Recording
 from ..turn import Segments
 from .cells import Step
 from .database import Database, Statement
+from .saved import SavedNotebook
 
 T = TypeVar("T")
 By = Literal["key", "pin"]
@@ -85,12 +86,16 @@ class Journal:
         return self.database.read("SELECT kernel, cell FROM runs", (), lambda *row: row)
 
     def put_entries(
-        self, entries: Mapping[str, Entry], kernel: str, ran: Mapping[str, int], saved_at: float
+        self,
+        entries: Mapping[str, Entry],
+        kernel: str,
+        ran: Mapping[str, int],
+        saved: SavedNotebook,
     ) -> None:
         self.database.write(
             [("REPLACE INTO cells VALUES (?, ?)", (c, _encode(e))) for c, e in entries.items()]
             + [("REPLACE INTO runs VALUES (?, ?, ?)", (kernel, *each)) for each in ran.items()]
-            + [_note("saved_at", saved_at)]
+            + [_note("saved_at", saved.saved_at), _note("modified_at", saved.modified_at)]
         )
 
     def uses(self, cell: str) -> tuple[float, Uses] | None:

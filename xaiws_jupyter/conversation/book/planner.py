@@ -105,7 +105,7 @@ class Planner:
 
     def _reserved(self) -> set[str]:
         timeline = self._files.timeline
-        vacated = timeline.vacated()
+        vacated = timeline.split_from(self._cell)
         for cell in vacated:
             self._files.library.release(cell)
         return timeline.waiting() - vacated

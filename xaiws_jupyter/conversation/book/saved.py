@@ -66,6 +66,8 @@ class SavedCell:
 class SavedNotebook:
     cells: dict[str, SavedCell] = field(default_factory=dict)
     saved_at: float = 0
+    """When it came here, which is later than `modified_at` if a copy kept the time."""
+    modified_at: float = 0
     by_stamp: dict[int, list[SavedCell]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
 
@@ -74,9 +76,10 @@ def unnamed_id(stamp: int, repeat: int = 0) -> str:
     return f"source-{stamp:08x}-{repeat}"
 
 
-def read_notebook(path: Path, earlier: SavedNotebook) -> SavedNotebook:
+def read_notebook(path: Path, earlier: SavedNotebook, arrived_at: float = 0) -> SavedNotebook:
     """Run All clears outputs, and a save then writes none, so `earlier` records are carried on."""
-    notebook = SavedNotebook(saved_at=path.stat().st_mtime)
+    modified_at = path.stat().st_mtime
+    notebook = SavedNotebook(saved_at=max(modified_at, arrived_at), modified_at=modified_at)
     for index, (id, cell) in enumerate(_cells(path).items()):
         source = "".join(cell.source)
         kind = GROK if cell.cell_type == CODE and read_grok_cell(source) else cell.cell_type

@@ -1,6 +1,7 @@
 """Which cell is running, which cells are above it, and which turns they hold. No I/O."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -163,14 +164,22 @@ class Timeline:
         """Cells that may yet want their recordings, because they are here and have not run."""
         return set(self.order() if self.has_ids else self.saved.cells) - self.ran.keys()
 
-    def vacated(self) -> set[str]:
-        """Cells that lost their prompt, as a split leaves the id and output on the lower half."""
+    def split_from(self, cell: str) -> set[str]:
+        """Cells whose calls `cell` may have taken over, as a split leaves the id on the lower half.
+
+        They are those that were saved with another text's record, and the one below a new cell.
+        """
         cells = self.saved.cells
-        was_grok = {id for id, cell in cells.items() if any(each.shown for each in cell.records)}
-        was_grok.update(id for id, entry in self.entries.items() if entry.is_grok)
-        kinds = self._live_kinds or {id: cell.kind for id, cell in cells.items()}
-        emptied = {id for id in was_grok if kinds.get(id, GROK) != GROK}
-        return emptied if self._live else emptied - self.ran.keys()
+        found = {
+            id
+            for id, saved in cells.items()
+            if self.ran.get(id) != saved.stamp
+            and any(r.stamp != saved.stamp for r in saved.records)
+        }
+        if cell not in cells:
+            pairs = pairwise(self._live_kinds.items())
+            found.update(id for (above, _), (id, kind) in pairs if above == cell and kind != GROK)
+        return found
 
     def unanswered_above(self, cell: str) -> int:
         """How many `%%grok` cells were edited or added, and not run. Only the extension tells."""

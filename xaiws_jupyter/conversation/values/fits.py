@@ -6,16 +6,19 @@ from typing import Any
 from .registry import is_a
 from .rendered import Rendered, fenced
 
-_CLOCK = r"Date: +(?:\w+, \d\d \w+ \d{4}|\d{4}-\d\d-\d\d \d\d:\d\d)|Time: +\d\d:\d\d:\d\d"
-_SUMMARY = r"(?m)^Dep(?:\.|endent) Variable: .*(?:\n(?![=-]{20}).*){1,20}"
+_CLOCK = r"Date: +(?:\w+, \d\d,? \w+,? \d{4}|\d{4}-\d\d-\d\d \d\d:\d\d)|Time: +\d\d:\d\d:\d\d"
+_SUMMARY = r"(?m)^(?:Dep(?:\.|endent) Variable: |Model: +VAR$).*(?:\n(?![=-]{20}).*){1,20}"
 
 
 def is_fit(value: object) -> bool:
-    return is_a(value, "statsmodels.base.wrapper", "ResultsWrapper") and hasattr(value, "summary")
+    wrapped = is_a(value, "statsmodels.base.wrapper", "ResultsWrapper")
+    is_result = wrapped or is_a(value, "statsmodels.base.model", "LikelihoodModelResults")
+    return is_result and hasattr(value, "summary")
 
 
 def is_summary(value: object) -> bool:
-    return any(is_a(value, f"statsmodels.iolib.summary{n}", "Summary") for n in ("", 2))
+    kind = type(value)
+    return kind.__module__.startswith("statsmodels.") and kind.__name__.endswith("Summary")
 
 
 def render_fit(value: Any) -> Rendered | None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...conversation.flags import CHAT_FLAGS, suggest
 from ...errors import InputError
 from ...policy.models import MODELS
-from ..echo import echo_saved
+from ..echo import echo_under_nbval
 from ..line import CELL_OPTIONS, OPTIONS, Line, parse_line, spellings_of
 from ..wording import preview, table
 from ..workspace import Workspace
@@ -86,7 +86,7 @@ def run_command(workspace: Workspace, line: str) -> None:
     if parsed.words and not command.takes:
         # The word is not quoted, since after `login` it is likely to be a key.
         raise InputError(f"`%grok {name}` takes no argument. Remove what follows it.")
-    if not (command.varies and echo_saved(workspace)):
+    if not (command.varies and echo_under_nbval(workspace)):
         command.run(workspace, parsed)
 
 

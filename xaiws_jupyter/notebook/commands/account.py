@@ -1,14 +1,18 @@
 """`login`, `models` and `forget`: the commands that deal with the server's account."""
 
 import getpass
+from typing import Any
 
 from ...conversation.book import journals
 from ...conversation.book.journal import Journal
 from ...credentials import origins
 from ...credentials.routes import choose_route, configured_url
 from ...credentials.saved import save_key
+from ...diagnostics import warn
 from ...errors import CredentialError, InputError, RequestFailed
+from ...policy.failures import Kind
 from ...policy.models import MODELS
+from ..echo import echo_saved
 from ..line import Line
 from ..runner import Runner
 from ..views import View
@@ -33,8 +37,20 @@ def models(workspace: Workspace, line: Line) -> None:
     workspace.refresh()
     if workspace.book.files.replaying:
         raise InputError("Replay mode never connects, so it cannot list models. Use `auto` mode.")
+    try:
+        listing = Runner(View()).wait(list_models(workspace.settings))
+    except (CredentialError, RequestFailed) as error:
+        keyless = isinstance(error, CredentialError) or error.kind == Kind.NO_KEY
+        if not (keyless and echo_saved(workspace)):
+            raise
+        warn("There is no key, so this is the list that was saved in the notebook.")
+        return
+    print(_model_table(listing))
+
+
+def _model_table(listing: list[dict[str, Any]]) -> str:
     rows = [("Model", "Context", "Efforts", "USD per 1M: in / cached / out")]
-    for model in Runner(View()).wait(list_models(workspace.settings)):
+    for model in listing:
         known, offered = MODELS.get(str(model.get("id"))), model.get("capabilities")
         window = model.get("context_length") or (known and known.window)
         efforts = isinstance(offered, dict) and offered.get("reasoning_effort")
@@ -53,7 +69,7 @@ def models(workspace: Workspace, line: Line) -> None:
                 " / ".join(f"{price:g}" for price in usd),
             )
         )
-    print(table(rows))
+    return table(rows)
 
 
 def forget(workspace: Workspace, line: Line) -> None:
