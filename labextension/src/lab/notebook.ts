@@ -1,6 +1,7 @@
 import type { ICellModel } from "@jupyterlab/cells";
 import type { NotebookPanel } from "@jupyterlab/notebook";
 import { Signal } from "@lumino/signaling";
+import { Keeper } from "./keeper";
 import { KernelLink } from "./kernel";
 import { Outline, recordsOf } from "./outline";
 import { type CellRecord, costUsdOf, findStale, type Staleness } from "./records";
@@ -31,6 +32,7 @@ export class GrokNotebook {
   private constructor(context: NotebookPanel["context"]) {
     this.outline = new Outline(context.model);
     this.link = new KernelLink(context, this.outline);
+    new Keeper(context, this.link);
     const reviewSoon = () => {
       this.#timer ||= setTimeout(() => context.isDisposed || this.review(), REVIEW_DELAY_MS);
     };
