@@ -55,7 +55,7 @@ def start_kernel(folder):
     kernels = []
 
     def start(cwd=folder, **env):
-        kernels.append(Kernel(cwd, env))
+        kernels.append(Kernel(cwd, env, ipc=os.name == "posix"))
         return kernels[-1]
 
     yield start

@@ -29,6 +29,8 @@ def start_demo(folder):
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         options = ["--no-browser", f"--port={port}", "--ip=127.0.0.1", "--IdentityProvider.token=t"]
+        # It runs npm, which would be a second child beside the kernel.
+        options.append("--ServerApp.jpserver_extensions=jupyter_lsp=False")
         command = [Path(sys.executable).with_name("xaiws"), "demo", *options]
         servers.append(server := subprocess.Popen(command, cwd=folder))
         while server.poll() is None:

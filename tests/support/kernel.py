@@ -6,6 +6,7 @@ import sys
 import uuid
 from dataclasses import dataclass, field
 from subprocess import DEVNULL
+from tempfile import gettempdir
 
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpec
@@ -82,8 +83,10 @@ class Result:
 
 
 class Kernel:
-    def __init__(self, cwd, env, python=sys.executable):
-        self.manager = KernelManager()
+    def __init__(self, cwd, env, python=sys.executable, *, ipc=False):
+        """Over TCP, another process can take a port between its choice and the kernel's start."""
+        sockets = {"transport": "ipc", "ip": f"{gettempdir()}/{new_id()}"} if ipc else {}
+        self.manager = KernelManager(**sockets)
         argv = [python, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
         self.manager._kernel_spec = KernelSpec(argv=argv, language="python")
         env = {name: str(value) for name, value in (os.environ | env).items() if value is not None}

@@ -139,7 +139,9 @@ class LabPage:
         self.until_js("panel?.context?.path === it && panel.isRevealed", self.path.name)
         if kernel:
             self.until_js("panel.sessionContext.session?.kernel?.connectionStatus === 'connected'")
-            self.js("panel.sessionContext.session.kernel.requestKernelInfo().then(() => {})")
+            # The server starts a kernel again if its port was taken, which cancels the request.
+            request = "panel.sessionContext.session.kernel.requestKernelInfo()"
+            self.until(lambda: self.js(f"{request}.then(() => true, () => false)"))
 
     @staticmethod
     def _function(expression):
