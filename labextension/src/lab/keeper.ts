@@ -6,12 +6,10 @@
 import type { CodeCell, ICellModel, ICodeCellModel } from "@jupyterlab/cells";
 import { NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
 import type { KernelLink } from "./kernel";
-import { outputsOf } from "./outline";
+import { holdsRecord, outputsOf } from "./outline";
 
 interface Kept {
   outputs: ReturnType<ICodeCellModel["outputs"]["toJSON"]>;
-  /** Those of the outputs that hold a record. */
-  recorded: Kept["outputs"];
   count: number | null;
   trusted: boolean;
 }
@@ -23,10 +21,9 @@ interface Run {
 }
 
 function keptOf(model: ICodeCellModel): Kept | undefined {
-  const recorded = outputsOf(model).flatMap((each) => (each.metadata.xaiws ? each.toJSON() : []));
-  if (!recorded.length) return undefined;
+  if (!outputsOf(model).some(holdsRecord)) return undefined;
   const { outputs, executionCount: count, trusted } = model;
-  return { outputs: outputs.toJSON(), recorded, count, trusted };
+  return { outputs: outputs.toJSON(), count, trusted };
 }
 
 function putBack({ model, kept }: Run, outputs: Kept["outputs"]): void {
@@ -98,7 +95,7 @@ export class Keeper {
       show(run);
       run.model.executionCount = run.kept.count;
     } else if (!this.#link.status) {
-      putBack(run, run.kept.recorded);
+      putBack(run, run.kept.outputs.filter(holdsRecord));
     }
   }
 }

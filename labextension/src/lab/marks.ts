@@ -6,7 +6,7 @@ import { TRANSCRIPT_TYPE } from "../chat/transcript";
 import { h } from "../dom";
 import type { RunReport } from "./kernel";
 import { GrokNotebook } from "./notebook";
-import { outputsOf } from "./outline";
+import { holdsRecord, outputsOf } from "./outline";
 import type { Staleness } from "./records";
 
 const CHANGED = { edited: "This cell's text", history: "A turn above this cell" };
@@ -54,7 +54,7 @@ export function markCells(panel: NotebookPanel, rerunStale: () => void): void {
     for (const cell of panel.content.widgets) {
       const { id } = cell.model;
       const outputs = outputsOf(cell.model);
-      const recorded = outputs.filter(({ metadata }) => metadata.xaiws);
+      const recorded = outputs.filter(holdsRecord);
       show(cell, markFor(stale.get(id), recorded.length ? link.reports.get(id) : undefined));
       const classes = {
         "xaiws-stale": stale.has(id),

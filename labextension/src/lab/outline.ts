@@ -12,6 +12,11 @@ export function outputsOf(cell: ICellModel) {
   return Array.from({ length: outputs.length }, (_, i) => outputs.get(i));
 }
 
+/** Of any format. It takes an output's model or its JSON. */
+export function holdsRecord(output: object): boolean {
+  return !!(output as { metadata?: { xaiws?: unknown } }).metadata?.xaiws;
+}
+
 export function recordsOf(cell: ICellModel): CellRecord[] {
   return outputsOf(cell).flatMap((output) => readRecord(output.metadata.xaiws) ?? []);
 }
