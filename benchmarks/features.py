@@ -115,8 +115,9 @@ def large_file(home: Path, scale: int) -> Rows:
 
 def many_journals(home: Path, scale: int) -> Rows:
     """A notebook with no journal looks in the others, in case it was renamed."""
-    for _ in range(100 * scale):
-        journal = Journal(home / "xaiws" / "journals" / f"{new_id()}.sqlite", home / "other.ipynb")
+    folder = home / "xaiws" / "journals"
+    for _ in range(100 * scale - len(list(folder.glob("*.sqlite")))):
+        journal = Journal(folder / f"{new_id()}.sqlite", home / "other.ipynb")
         journal.put_entries({}, new_id(), {new_id(): 0 for _ in range(100)}, SavedNotebook())
         journal.database.close()
     notebook = open_notebook(home)
