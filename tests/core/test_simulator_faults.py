@@ -1,11 +1,13 @@
 """What the simulator refuses, stores and gets wrong on purpose, seen through bare clients."""
 
+import json
 import ssl
 import threading
 
 import httpx
 import pytest
 import trustme
+from websockets.asyncio.client import connect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from xaiws_jupyter.errors import InputError
@@ -13,6 +15,7 @@ from xaiws_jupyter.testing import ERRORS, Fault, Reply, Simulator
 
 from support.bare_client import (
     BEARER,
+    ENDINGS,
     body,
     dial,
     finish,
@@ -316,18 +319,24 @@ def test_a_misspelt_script_is_refused_at_once():
         Fault.error("capasity")
 
 
-def test_tls_serves_both_transports():
+@pytest.mark.anyio
+async def test_tls_serves_both_transports():
     authority = trustme.CA()
     server, client = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), ssl.create_default_context()
     authority.issue_cert("127.0.0.1").configure_cert(server)
     authority.configure_trust(client)
 
-    with Simulator(tls=server) as sim, dial(sim, ssl=client) as ws:
+    with Simulator(tls=server) as sim:
         reply = httpx.post(
             sim.http_url, json=body(), headers=BEARER, verify=client, trust_env=False
         )
+        # Not `dial`: its two threads share one TLS object, and can hang as session tickets arrive.
+        async with connect(sim.url, additional_headers=BEARER, proxy=None, ssl=client) as ws:
+            await ws.send(json.dumps({"type": "response.create", **body()}))
+            while (event := json.loads(await ws.recv()))["type"] not in ENDINGS:
+                pass
 
-        assert reply.json()["status"] == response(ws)["status"] == "completed"
+    assert reply.json()["status"] == event["response"]["status"] == "completed"
 
 
 def test_stopping_mid_turn_leaves_no_thread_and_a_restart_keeps_the_port():

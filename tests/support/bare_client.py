@@ -11,9 +11,9 @@ ENDINGS = {"response.completed", "response.done", "response.incomplete", "respon
 BEARER = {"Authorization": "Bearer xai-simulated-key"}
 
 
-def dial(sim, headers=BEARER, **options):
+def dial(sim, headers=BEARER):
     return connect(
-        sim.url, additional_headers=headers, proxy=None, max_size=None, close_timeout=0.1, **options
+        sim.url, additional_headers=headers, proxy=None, max_size=None, close_timeout=0.1
     )
 
 
