@@ -134,7 +134,17 @@ def test_a_fitted_model_is_sent_without_the_time_of_day(notebook, xai):
     notebook.run("from statsmodels.tsa.api import VAR\nvar = VAR(table ** 0.5).fit(1)")
     notebook.run("%%grok --no-history\n$`var` $`var.summary()` $`fit.get_robustcov_results()`")
     assert not re.search("Date:|Time:", xai.requests[-1].user_messages[0])
+    lasso = "smf.ols('y ~ x', table).fit_regularized()"
+    assert "Send its .params" in notebook.run(f"%%grok\n$`{lasso}`", fails=True).error
+
+
+def test_a_calculation_that_has_no_result_yet_is_refused(notebook, xai):
+    notebook.run("import pandas\ntable = pandas.DataFrame({'x': range(6), 'y': [1, 2] * 3})")
+
     assert "no text form" in notebook.run("%%grok\n$`table.groupby('y')`", fails=True).error
+    for window in ("rolling(2)", "expanding()", "ewm(1)", "groupby('y').rolling(2)"):
+        assert ".mean()" in notebook.run(f"%%grok\n$`table.{window}`", fails=True).error
+    assert xai.requests == []
 
 
 def test_the_key_is_masked_wherever_it_would_be_sent(notebook, xai, home):

@@ -63,6 +63,8 @@ def _render(value: Any, depth: int) -> Rendered:
     if isinstance(value, BaseException):
         return code.render_exception(value)
     _refuse_undrawn_plot(value)
+    if is_a(value, "pandas.core.window.rolling", "BaseWindow"):
+        raise InputError("A window holds no results yet. Send one, such as its .mean().")
     if code.is_code(value):
         return code.render_code(value)
     if isinstance(value, dict | list | tuple) and depth < 3 and _holds_rich_items(value):

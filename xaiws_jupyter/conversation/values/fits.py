@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from ...errors import InputError
 from .registry import is_a
 from .rendered import Rendered, fenced
 
@@ -23,7 +24,10 @@ def is_summary(value: object) -> bool:
 
 def render_fit(value: Any) -> Rendered | None:
     """None for a summary with no clock, which is sent as any object is."""
-    text = str(value.summary() if is_fit(value) else value)
+    try:
+        text = str(value.summary() if is_fit(value) else value)
+    except NotImplementedError:
+        raise InputError("statsmodels has no summary for this fit. Send its .params.") from None
     timeless = _blank_clock(text)
     return Rendered((fenced(timeless),)) if is_fit(value) or timeless != text else None
 
