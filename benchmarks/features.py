@@ -120,11 +120,14 @@ def many_journals(home: Path, scale: int) -> Rows:
         journal = Journal(folder / f"{new_id()}.sqlite", home / "other.ipynb")
         journal.put_entries({}, new_id(), {new_id(): 0 for _ in range(100)}, SavedNotebook())
         journal.database.close()
-    notebook = open_notebook(home)
-    notebook.write(LOAD, "load")
-    notebook.save()
-    yield "Beside 100 other journals: `%load_ext`", timed(lambda: notebook.run(id="load"))
-    notebook.kernel.kill()
+    times = []
+    for _ in range(5):
+        notebook = open_notebook(home)
+        notebook.write(LOAD, "load")
+        notebook.save()
+        times.append(timed(partial(notebook.run, id="load")))
+        notebook.kernel.kill()
+    yield "Beside 100 other journals: `%load_ext`", median(times)
 
 
 def main() -> None:

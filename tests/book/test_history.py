@@ -1,5 +1,8 @@
 """A cell's history is the cells above it, as they now stand."""
 
+import contextlib
+import sqlite3
+
 import pytest
 
 from support.notebook import LOAD
@@ -122,6 +125,27 @@ def test_a_renamed_or_copied_notebook_finds_its_journal(
 
     assert seen(xai) == ["the real value", "b"]
     assert "Orphans" not in moved.run("%grok status").stdout
+
+
+def test_a_closed_journal_is_found_in_a_folder_with_any_name(xai, open_notebook, home):
+    data = home / "données 100%25 #1"
+    first = open_notebook(JUPYTER_DATA_DIR=str(data))
+    first.run(LOAD, "load")
+    first.run("x = 'the real value'")
+    first.run("%%grok\n$`x`")
+    first.kernel.kill()
+    first.save().rename(first.path.with_name("new name.ipynb"))
+    (file,) = data.rglob("*.sqlite")
+    with contextlib.closing(sqlite3.connect(file)) as journal:
+        journal.execute("PRAGMA wal_checkpoint")
+    assert list(file.parent.iterdir()) == [file]
+
+    moved = open_notebook("new name.ipynb", JUPYTER_DATA_DIR=str(data))
+    moved.run(id="load")
+    ask(moved, "b")
+
+    assert seen(xai) == ["the real value", "b"]
+    assert not file.exists()
 
 
 @pytest.mark.parametrize("keep_original", [False, True])

@@ -1,12 +1,14 @@
 """The journal's SQLite file. Whatever goes wrong with it, work goes on in memory."""
 
 import contextlib
+import os
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import quote
 
 import msgspec
 
@@ -39,8 +41,10 @@ class Unusable(sqlite3.DatabaseError):
     """The file is not a journal that this release may read or change."""
 
 
-def connect(path: Path | str) -> sqlite3.Connection:
-    connection = sqlite3.connect(path, BUSY_WAIT_S, check_same_thread=False)
+def connect(path: Path | str, *, at_rest: bool = False) -> sqlite3.Connection:
+    """A file `at_rest` is open nowhere else. It is only read, with no locks and no side files."""
+    name = f"file:{quote(os.fsencode(path), safe='')}?immutable=1" if at_rest else path
+    connection = sqlite3.connect(name, BUSY_WAIT_S, check_same_thread=False, uri=at_rest)
     try:
         version, tables = connection.execute(
             "SELECT user_version, (SELECT count(*) FROM sqlite_master) FROM pragma_user_version"

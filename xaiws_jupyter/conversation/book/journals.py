@@ -37,7 +37,10 @@ def readable() -> Iterator[tuple[Path, Path, sqlite3.Connection]]:
     """Each journal that can be read, with its notebook's path."""
     for file in sorted((places.data_dir() / "journals").glob("*.sqlite")):
         try:
-            with contextlib.closing(connect(file)) as connection:
+            # A log stands beside a journal that is open, or whose kernel was killed. A kernel that
+            # opens one later writes to a new log, and not to the pages being read.
+            at_rest = not Path(f"{file}-wal").exists()
+            with contextlib.closing(connect(file, at_rest=at_rest)) as connection:
                 row = connection.execute("SELECT value FROM notes WHERE name = 'notebook'")
                 yield file, Path(msgspec.json.decode(row.fetchone()[0], type=str)), connection
         except READ_ERRORS:
