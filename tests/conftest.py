@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from hypothesis import HealthCheck, settings
 
 from xaiws_jupyter import diagnostics
 from xaiws_jupyter.testing import Simulator
@@ -10,6 +11,14 @@ from support.lab_server import NOWHERE
 from support.notebook import Notebook
 
 OUR_PREFIXES = ("XAIWS_", "PI_", "XAI_", "JPY_", "JUPYTER_", "IPYTHON")
+
+settings.register_profile(
+    "seeded and untimed",
+    derandomize=True,
+    deadline=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded and untimed")
 
 
 @pytest.fixture(autouse=True)

@@ -189,7 +189,7 @@ ENTRIES = [
 ]
 
 
-@settings(derandomize=True, max_examples=200, deadline=None)
+@settings(max_examples=200)
 @given(st.lists(st.sampled_from(ENTRIES), max_size=15))
 def test_calls_and_outputs_always_pair_up_and_nothing_is_empty(tmp_path_factory, entries):
     every_call = []

@@ -284,9 +284,10 @@ def test_a_session_outlives_its_event_loop(xai, either_transport):
 
 
 def test_a_script_needs_no_ipython_and_exits_cleanly_with_its_socket_open(xai):
+    # Development mode shows leaks. Its asyncio part would also report any step of over 100 ms.
     script = (
         "import asyncio, sys, xaiws_jupyter\n"
-        "print(asyncio.run(xaiws_jupyter.Session().ask('Hi')).text)\n"
+        "print(asyncio.run(xaiws_jupyter.Session().ask('Hi'), debug=False).text)\n"
         "print({'IPython', 'httpx'} & sys.modules.keys())"
     )
     xai.will_answer("Fine")

@@ -73,7 +73,7 @@ def prompts(*fragments):
     return st.lists(st.sampled_from(fragments), max_size=30).map("".join)
 
 
-@settings(derandomize=True, max_examples=500, deadline=None)
+@settings(max_examples=500)
 @given(prompts("$", "`", "$`x`", "```", "~~~", "\\", "\n", "\r", "> ", "- ", " ", "\t", "é", "{"))
 def test_the_pieces_always_add_up_to_the_prompt(prompt):
     pieces = split_references(prompt)
@@ -81,7 +81,7 @@ def test_the_pieces_always_add_up_to_the_prompt(prompt):
     assert all(e.strip() and "`" not in (e[0], e[-1]) for e in expressions(prompt))
 
 
-@settings(derandomize=True, max_examples=500, deadline=None)
+@settings(max_examples=500)
 @given(
     st.sampled_from(["", "> ", "> > "]),
     prompts(" $`x` ", "\n```\n", "\n````\n", "\n~~~\n", "\n```py\n", "\n\n", "a", " `` a "),

@@ -9,7 +9,7 @@ from typing import Annotated, Literal
 
 import pydantic
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from xaiws_jupyter.conversation.tools import BadCall, Tool
@@ -83,7 +83,6 @@ def test_parameters_are_described_from_any_docstring_style(section, indent):
     ]
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(["Args:", "Parameters", "---", "a: x", ":param a:", "\n", "  "])))
 def test_any_docstring_gives_a_description(fragments):
     def add(a: int): ...

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pydantic
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from xaiws_jupyter.conversation.values import clip, limits, register_renderer, render
@@ -35,7 +35,6 @@ def test_a_string_is_sent_as_it_is_even_when_it_names_a_file():
     assert text_of("é\udc80").encode() == "é\\udc80".encode()
 
 
-@settings(derandomize=True, deadline=None)
 @given(st.integers(0, 300), st.integers(0, 300))
 def test_clipping_never_passes_the_limit(length, limit):
     clipped, cut = clip("x" * length, limit)
@@ -56,7 +55,6 @@ LITERALS = st.recursive(
 )
 
 
-@settings(derandomize=True, deadline=None)
 @given(LITERALS)
 def test_plain_data_reads_as_its_literal(value):
     assert render([value]) == ((repr([value]),), "")
