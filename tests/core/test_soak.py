@@ -63,7 +63,7 @@ async def resources(xai, talks):
     await until(lambda: not xai._service.peers)
     gc.collect()
     sockets = psutil.Process().net_connections("tcp")
-    return threading.active_count(), len(sockets), len(asyncio.all_tasks())
+    return threading.active_count(), len(sockets)
 
 
 async def test_every_turn_gives_its_exact_answer_or_a_clear_error_and_nothing_grows(xai, talk_with):
@@ -72,14 +72,15 @@ async def test_every_turn_gives_its_exact_answer_or_a_clear_error_and_nothing_gr
     talks = [talk_with(url=url) for url in (xai.url, xai.url, xai.http_url)]
     for talk in talks:
         await talk.ask("Warm up")
-    before, outcomes = await resources(xai, talks), Counter()
+    before, tasks, outcomes = await resources(xai, talks), len(asyncio.all_tasks()), Counter()
 
     for turn in range(TURNS):
         if turn % TURNS_PER_CONVERSATION == 0:
             talk, history, model.compacted = rng.choice(talks), [], False
             talk.session.reset()
             xai.requests.clear()
-            assert xai.open_connections <= 4 and len(asyncio.all_tasks()) <= before[2] + 4
+            # The garbage collector closes httpx's generators in bursts of tasks that soon end.
+            await until(lambda: xai.open_connections <= 4 and len(asyncio.all_tasks()) <= tasks + 4)
         fault, survivable = random_fault(rng) if rng.random() < 1 / 3 else (None, True)
         model.fault, prompt = fault, f"turn {turn}"
         talk.session.settings.timeout_ms = 300 if fault == Fault.hang() else None
@@ -97,6 +98,7 @@ async def test_every_turn_gives_its_exact_answer_or_a_clear_error_and_nothing_gr
 
     after = await resources(xai, talks)
     assert all(now <= then for now, then in zip(after, before, strict=True)), (before, after)
+    await until(lambda: len(asyncio.all_tasks()) <= tasks)
     assert outcomes["recovered"] > 250 and outcomes["failed"] > 250, outcomes
 
 
@@ -136,4 +138,4 @@ def test_a_stored_chain_always_holds_exactly_the_cells_above(xai, open_notebook)
             outcomes[("full", "from the head", "from the checkpoint")[min(items, 2)]] += 1
 
     assert len(outcomes) == 4 and min(outcomes.values()) > 15, outcomes
-    assert xai.open_connections <= 1
+    asyncio.run(until(lambda: xai.open_connections <= 1))
