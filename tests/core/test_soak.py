@@ -79,8 +79,9 @@ async def test_every_turn_gives_its_exact_answer_or_a_clear_error_and_nothing_gr
             talk, history, model.compacted = rng.choice(talks), [], False
             talk.session.reset()
             xai.requests.clear()
+            assert xai.open_connections <= 4
             # The garbage collector closes httpx's generators in bursts of tasks that soon end.
-            await until(lambda: xai.open_connections <= 4 and len(asyncio.all_tasks()) <= tasks + 4)
+            await until(lambda: len(asyncio.all_tasks()) <= tasks + 4)
         fault, survivable = random_fault(rng) if rng.random() < 1 / 3 else (None, True)
         model.fault, prompt = fault, f"turn {turn}"
         talk.session.settings.timeout_ms = 300 if fault == Fault.hang() else None
@@ -138,4 +139,4 @@ def test_a_stored_chain_always_holds_exactly_the_cells_above(xai, open_notebook)
             outcomes[("full", "from the head", "from the checkpoint")[min(items, 2)]] += 1
 
     assert len(outcomes) == 4 and min(outcomes.values()) > 15, outcomes
-    asyncio.run(until(lambda: xai.open_connections <= 1))
+    assert xai.open_connections <= 1
