@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 import psutil
 
-from xaiws_jupyter.conversation.values import render
+from xaiws_jupyter.prompt.values import render
 
 GROUPS = 5  # of ten columns each
 WORDS = [f"word {number}" for number in range(1000)]

@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 
-from xaiws_jupyter.notebook.markdown import (
+from xaiws_jupyter.notebook.display.markdown import (
     code_block,
     code_of,
     escape,

@@ -20,9 +20,9 @@ from .errors import (
 
 if TYPE_CHECKING:
     from .conversation.session import Session
-    from .conversation.values import register_renderer
     from .notebook.api import ask, ask_each
     from .notebook.chat.widget import Chat
+    from .prompt.values import register_renderer
     from .settings import Grok
 
 __all__ = [
@@ -53,7 +53,7 @@ _HOMES = {
     "Session": ".conversation.session",
     "ask": ".notebook.api",
     "ask_each": ".notebook.api",
-    "register_renderer": ".conversation.values",
+    "register_renderer": ".prompt.values",
 }
 
 if not TYPE_CHECKING:

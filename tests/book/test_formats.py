@@ -14,7 +14,7 @@ import pytest
 
 from xaiws_jupyter.conversation.book.journals import journal_file
 from xaiws_jupyter.conversation.record import Unusable, read_record
-from xaiws_jupyter.notebook.rendering import answer_markdown
+from xaiws_jupyter.notebook.display.rendering import answer_markdown
 
 from support.notebook import nbval
 

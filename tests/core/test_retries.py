@@ -7,7 +7,7 @@ import pytest
 from xaiws_jupyter import LoopDetected
 from xaiws_jupyter.policy.failures import Kind
 from xaiws_jupyter.policy.recovery import Budget, Recoveries, Verdict
-from xaiws_jupyter.policy.retry import Attempt, Remedy, backoff_s, choose_remedy
+from xaiws_jupyter.policy.retry import Circumstances, Remedy, backoff_s, choose_remedy
 from xaiws_jupyter.testing import Fault, Reply
 
 from support.loop_corpus import novel_text
@@ -61,7 +61,7 @@ async def test_replay_retry_and_loop_recovery_do_not_share_a_budget(xai, talk_wi
 
 
 def test_a_lost_reference_has_a_budget_of_its_own():
-    spent, attempt = [Remedy.REPLAY, Remedy.BACK_OFF], Attempt(continued=True)
+    spent, attempt = [Remedy.REPLAY, Remedy.BACK_OFF], Circumstances(continued=True)
 
     def remedy(kind, used, attempt=attempt):
         return choose_remedy(kind, attempt, used, retries=1)

@@ -10,7 +10,7 @@ import pytest
 
 from xaiws_jupyter import InputError, LimitError, ReplayMiss, RequestFailed, Session
 from xaiws_jupyter.events import Finished, Requested, TextDelta, ThinkingDelta
-from xaiws_jupyter.notebook.loop import Job
+from xaiws_jupyter.notebook.kernel.loop import Job
 from xaiws_jupyter.testing import Reply
 
 from support.loop_corpus import novel_text

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from xaiws_jupyter.conversation.references import Reference, render_reference, split_references
 from xaiws_jupyter.errors import InputError
+from xaiws_jupyter.prompt.references import Reference, render_reference, split_references
 
 
 def expressions(prompt):

@@ -7,8 +7,8 @@ import msgspec
 import pydantic
 import pytest
 
-from xaiws_jupyter.conversation.schemas import Schema
 from xaiws_jupyter.errors import InputError, SchemaMismatch
+from xaiws_jupyter.prompt.tools.schemas import Schema
 
 
 @dataclasses.dataclass

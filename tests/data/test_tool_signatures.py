@@ -12,8 +12,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xaiws_jupyter.conversation.tools import BadCall, Tool
 from xaiws_jupyter.errors import InputError
+from xaiws_jupyter.prompt.tools.functions import BadCall, Tool
 
 
 class Unit(enum.Enum):

@@ -10,8 +10,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from xaiws_jupyter.conversation.values import limits, render
 from xaiws_jupyter.errors import InputError
+from xaiws_jupyter.prompt.values import limits, render
 
 both = pytest.mark.parametrize("library", [pd, pl], ids=["pandas", "polars"])
 

@@ -9,8 +9,8 @@ import PIL.PngImagePlugin
 import pytest
 from matplotlib.figure import Figure
 
-from xaiws_jupyter.conversation.values import Image, image_from_bytes, limits, render
 from xaiws_jupyter.errors import InputError
+from xaiws_jupyter.prompt.values import Image, image_from_bytes, limits, render
 
 
 def encoded(kind, size=(40, 30), **options):

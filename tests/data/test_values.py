@@ -14,8 +14,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xaiws_jupyter.conversation.values import clip, limits, register_renderer, render
 from xaiws_jupyter.errors import InputError
+from xaiws_jupyter.prompt.values import clip, limits, register_renderer, render
 
 
 def text_of(value):
@@ -228,7 +228,7 @@ def test_without_source_an_outline_is_sent():
 
 IN_CELLS = """
 from IPython.core.interactiveshell import InteractiveShell
-from xaiws_jupyter.conversation.values import render
+from xaiws_jupyter.prompt.values import render
 shell = InteractiveShell.instance()
 def run(cell):
     shell.run_cell(cell, store_history=True).raise_error()
@@ -267,7 +267,7 @@ def test_classes_objects_and_errors_from_notebook_cells_are_found(tmp_path):
 EVERYTHING = """
 import hashlib, os, matplotlib, numpy, pandas, polars
 from matplotlib.figure import Figure
-from xaiws_jupyter.conversation.values import render
+from xaiws_jupyter.prompt.values import render
 if os.environ["PYTHONHASHSEED"] == "2":
     pandas.set_option("display.precision", 1, "display.max_rows", 2, "display.max_seq_items", 1)
     numpy.set_printoptions(precision=1, threshold=1, legacy="1.25")
@@ -291,7 +291,7 @@ def test_the_rendering_is_the_same_in_another_process_with_other_display_options
 
 def test_rendering_plain_data_imports_no_optional_library():
     loaded = run_python(
-        "import sys; from xaiws_jupyter.conversation.values import render\n"
+        "import sys; from xaiws_jupyter.prompt.values import render\n"
         "render([{1: 2}, len]); print(*sys.modules)"
     )
     assert not {"numpy", "pandas", "polars", "PIL", "matplotlib", "pydantic"} & set(loaded.split())

@@ -6,7 +6,7 @@ import shlex
 import pytest
 
 from xaiws_jupyter import InputError
-from xaiws_jupyter.notebook.line import CELL_OPTIONS, OPTIONS, parse_line
+from xaiws_jupyter.notebook.magic_line import CELL_OPTIONS, OPTIONS, parse_line
 
 SPELLINGS = [each for option in OPTIONS.values() for each in option.spellings]
 SCRAPS = ["'", '"', "=", "\\", " ", "\t", "-", "--", "é", "\x00", "1e999", "nan", "-1", "a b", "x"]

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from xaiws_jupyter.conversation.digests import stamp_of
+from xaiws_jupyter.digests import stamp_of
 
 from .kernel import checked, new_id
 

@@ -7,8 +7,8 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 
-from ..conversation.digests import nonce
 from ..credentials.routes import choose_route
+from ..digests import nonce
 from ..errors import SettingsError
 from ..settings import Grok
 from ..testing import Simulator

@@ -6,9 +6,9 @@ from ..policy import compaction
 from ..policy.failures import ADVICE, Kind
 from ..policy.items import CHARS_PER_TOKEN, Item, Prefix, message
 from ..policy.models import window_of
+from ..prompt.options import Options
 from ..transport.parser import Looping
-from .exchange import Exchange
-from .options import Options
+from .retry import RetriedRequest
 from .state import Compaction, Conversation, Run
 
 COMPACTED = "Earlier turns were compacted: the model now sees a summary of them."
@@ -59,7 +59,9 @@ async def _summarise(run: Run, summary: str, transcript: str) -> str:
             piece = transcript[done : done + size]
             so_far = f"[summary of what came before] {summary}\n\n" if summary else ""
             try:
-                reply = await Exchange(side, [message("user", _REQUEST + so_far + piece)]).reply()
+                reply = await RetriedRequest(
+                    side, [message("user", _REQUEST + so_far + piece)]
+                ).reply()
             except RequestFailed as error:
                 if error.kind != Kind.TOO_LONG or len(piece) < 1_000:
                     raise

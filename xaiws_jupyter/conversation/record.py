@@ -10,9 +10,10 @@ import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import astuple, replace
 
+from ..digests import digest
 from ..errors import XaiwsError
 from ..events import Answer, Citation, ToolCall, Usage
-from .digests import digest
+from ..prompt.question import Sent
 
 FORMAT = 1
 MAX_RECORD_BYTES = 2**20
@@ -20,24 +21,6 @@ MAX_RECORD_BYTES = 2**20
 
 class Unusable(Exception):
     """A record cannot be used. The message completes "The record ..."."""
-
-
-class Sent(Struct, frozen=True, omit_defaults=True):
-    """One digest for each thing that shaped a call, so that a miss can say which changed."""
-
-    prompt: str
-    history: str
-    values: tuple[str, ...] = ()
-    options: dict[str, str] = {}
-
-    @property
-    def key(self) -> str:
-        return digest(self.prompt, self.history, self.values, self.options)
-
-    @property
-    def pin(self) -> str:
-        """The key without what `--pin` overlooks."""
-        return digest(self.prompt, self.options)
 
 
 class Call(Struct, frozen=True, omit_defaults=True):

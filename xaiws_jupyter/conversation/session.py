@@ -8,21 +8,21 @@ from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Self
 
+from ..digests import nonce
 from ..errors import InputError, LimitError, ReplayMiss
 from ..events import Answer, Emit, Event, Finished, TextDelta, ThinkingDelta, ToolCall
 from ..policy.items import Item
+from ..prompt.flags import MODEL_FLAGS, Flags, read_flags, suggest
+from ..prompt.options import resolve_options
+from ..prompt.question import make_question, resolver_for
+from ..prompt.tools.calls import Result, execute_here
 from ..settings import Grok
 from .compactor import compact
-from .digests import nonce
-from .flags import MODEL_FLAGS, Flags, read_flags, suggest
-from .options import resolve_options
-from .question import make_question, resolver_for
 from .state import Client, Conversation, PayloadHook, ResponseHook, Run, WireState
-from .toolcalls import Result, execute_here
 from .turn import Script, run_turn
 
 if TYPE_CHECKING:
-    from .tools import Tool
+    from ..prompt.tools.functions import Tool
 
 MAX_UNREAD_EVENTS = 4_096
 MAX_UNREAD_CHARS = 8 * 2**20

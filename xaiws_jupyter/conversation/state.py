@@ -14,9 +14,9 @@ from ..policy.compaction import Measured
 from ..policy.continuation import Position
 from ..policy.items import Item, Prefix, message
 from ..policy.recovery import Recoveries
+from ..prompt.options import Options
 from ..settings import Grok
 from ..transport.channel import Channel
-from .options import Options
 from .throttle import Throttle
 
 MAX_WAITING = 64

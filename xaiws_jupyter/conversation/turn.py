@@ -3,17 +3,17 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from ..digests import digest, nonce
 from ..errors import LimitError, ReplayMiss, SchemaMismatch
 from ..events import Answer, Retracted, TextDelta, ThinkingDelta, ToolActivity
 from ..policy.items import Item, message
+from ..prompt.question import Question, Sent, content_of, parts_digest
+from ..prompt.tools.calls import Execute, Result
 from ..transport.reply import PARAGRAPH
-from .asking import Asker
-from .digests import digest, nonce
-from .question import Question, content_of, parts_digest
-from .record import Call, Recording, Sent, link_of
+from .model_call import ModelCaller
+from .record import Call, Recording, link_of
 from .spending import LEDGER
 from .state import Run
-from .toolcalls import Execute, Result
 
 Segments = list[list[Item]]
 """A turn's items: the user's message, then each call's output and its tools' results in turn."""
@@ -56,12 +56,12 @@ async def run_turn(
 
     segments = [[question.item]]
     calls: list[Call] = []
-    asker: Asker | None = None
+    caller: ModelCaller | None = None
     before: list[Item] = []
     key, run.notes = script.sent.key, question.notes
     while True:
         nth = len(calls)
-        if recorded and not asker and recorded.calls[nth].key == key:
+        if recorded and not caller and recorded.calls[nth].key == key:
             call, run.notes = recorded.calls[nth], []
             added = script.segments[2 * nth + 1] if script.segments else _output_items(call)
             _show(run, call)
@@ -72,16 +72,16 @@ async def run_turn(
                 "Make the tool give the same result, add --pin, or record again in `auto` mode."
             )
         else:
-            if not asker:
-                asker, before = Asker(run), history(run)
+            if not caller:
+                caller, before = ModelCaller(run), history(run)
                 run.first_item = len(before)
             items = before + [item for segment in segments for item in segment]
-            call, added = await asker.call(key, items, first=not calls)
+            call, added = await caller.call(key, items, first=not calls)
         calls.append(call)
         segments.append(added)
         if not call.functions:
             break
-        if asker and len(calls) > run.settings.max_tool_rounds:
+        if caller and len(calls) > run.settings.max_tool_rounds:
             raise LimitError(
                 f"The model still wanted tools after {run.settings.max_tool_rounds} rounds.\n"
                 "Narrow the task, or raise Grok.max_tool_rounds."
@@ -91,7 +91,7 @@ async def run_turn(
         answered = [(each.name, each.arguments) for each in call.functions]
         key = digest(key, call.text, answered, [parts_digest(each.parts) for each in results])
 
-    if recorded and not asker:
+    if recorded and not caller:
         return _finish(run, recorded, segments, replayed=True)
     recording = Recording(nonce(), script.salt, script.sent, tuple(calls), link_of(calls[-1]))
     return _finish(run, recording, segments, replayed=False)

@@ -2,9 +2,9 @@
 
 import unicodedata
 
-from ..conversation.question import Question
 from ..conversation.record import as_metadata
 from ..errors import Stopped
+from ..prompt.question import Question
 from .calls import Call
 from .runner import Runner
 
@@ -22,19 +22,19 @@ def show_answer(call: Call, question: Question, variable: str | None) -> None:
     if workspace.has_kernel:
         runner = Runner(call.view())
     else:
-        from .text_views import TerminalView
+        from .display.text_views import TerminalView
 
         runner = Runner(TerminalView())
     try:
         plan, outcome = call.answer(question, runner)
     except Stopped:
-        from .rendering import stopped_output
+        from .display.rendering import stopped_output
 
         text, thinking = runner.transcript.text, runner.transcript.thinking
         if workspace.has_kernel and (text or thinking):
             workspace.shell.display_pub.publish(stopped_output(text, thinking))
         raise
-    from .rendering import answer_markdown, terminal_footer
+    from .display.rendering import answer_markdown, terminal_footer
 
     answer = outcome.answer
     if call.run.slot and call.run.slot.is_diverted:

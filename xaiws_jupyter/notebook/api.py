@@ -4,12 +4,12 @@ import sys
 from collections.abc import Iterable
 from typing import Any, Literal
 
-from ..conversation.flags import read_flags
 from ..errors import InputError
+from ..prompt.flags import read_flags
 from .authored import resolver_at
 from .calls import Call
+from .kernel.workspace import current_workspace
 from .runner import Runner
-from .workspace import current_workspace
 
 
 def ask(prompt: str, **flags: Any) -> Any:

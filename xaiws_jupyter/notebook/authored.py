@@ -11,9 +11,9 @@ from collections.abc import Callable, Iterable, Iterator
 from types import FrameType
 from typing import NamedTuple
 
-from ..conversation.question import Resolver, Value, values_in
+from ..prompt.question import Resolver, Value, values_in
+from .kernel.workspace import Workspace
 from .literals import Literal, in_cells, in_code, in_file_of
-from .workspace import Workspace
 
 NOT_WRITTEN = (
     "A $`...` in a prompt was sent as text, since it may have come from data. A reference is "
@@ -82,7 +82,7 @@ def resolver_at(workspace: Workspace, caller: FrameType) -> Resolver:
 
 
 def _mentions(text: str, mark_fields: Callable[[str], str]) -> Iterator[tuple[int, _Mention]]:
-    from ..conversation.references import reference_spans
+    from ..prompt.references import reference_spans
 
     starts = {start for start, _ in reference_spans(text)}
     for found in _CANDIDATE.finditer(text):

@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from ..conversation.book.planner import Plan
-from ..conversation.flags import Flags
-from ..conversation.options import resolve_options
-from ..conversation.question import Question, Resolver, Value, make_question
 from ..conversation.turn import Outcome
 from ..errors import InputError
 from ..events import Answer
+from ..prompt.flags import Flags
+from ..prompt.options import resolve_options
+from ..prompt.question import Question, Resolver, Value, make_question
+from .display.views import View, live_view
+from .display.wording import count
+from .kernel.workspace import Workspace
 from .runner import Runner
-from .views import View, live_view
-from .wording import count
-from .workspace import Workspace
 
 _waiting = threading.local()
 
@@ -102,7 +102,7 @@ class Call:
     def value_of(self, answer: Answer) -> Any:
         if not self.flags.code:
             return answer.value
-        from .markdown import code_of
+        from .display.markdown import code_of
 
         return code_of(answer.text)
 

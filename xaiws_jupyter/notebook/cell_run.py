@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from ..conversation.book.take import Take
 from ..diagnostics import warn
-from .request import Request
-from .slot import Slot
+from .display.blank_output import Slot
+from .kernel.request import Request
 
 
 @dataclass(slots=True)

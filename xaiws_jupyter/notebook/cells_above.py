@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ..conversation.book.saved import read_outputs
-from ..conversation.digests import stamp_of
-from ..conversation.normalise import normalise
-from ..conversation.question import Value
-from ..conversation.values import Image, Rendered, clip, image_from_bytes
-from ..conversation.values.fits import without_fit_times
-from ..conversation.values.limits import MAX_IMAGES
-from ..conversation.values.rendered import SHORTENED, fenced
 from ..diagnostics import PREFIX
+from ..digests import stamp_of
 from ..errors import InputError
-from .capture import CapturedCell, Output, readable
+from ..prompt.normalise import normalise
+from ..prompt.question import Value
+from ..prompt.values import Image, Rendered, clip, image_from_bytes
+from ..prompt.values.fits import without_fit_times
+from ..prompt.values.limits import MAX_IMAGES
+from ..prompt.values.rendered import SHORTENED, fenced
 from .cell_run import CellRun
-from .workspace import Workspace
+from .kernel.capture import CapturedCell, Output, readable
+from .kernel.workspace import Workspace
 
 MAX_OUTPUT_CHARS = 20_000
 AS_SAVED = "was sent as it was last saved, because this kernel does not have its output"

@@ -9,7 +9,7 @@ import msgspec
 import psutil
 
 from ..conversation.book.saved import SavedNotebook, read_notebook
-from ..conversation.digests import stamp_of
+from ..digests import stamp_of
 
 
 class CommandLine:

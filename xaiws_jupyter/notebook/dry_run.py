@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from ..conversation.payload import build_payload
-from ..conversation.question import Question
 from ..conversation.state import Run
+from ..prompt.question import Question
 from .calls import Call
 
 # A saved output must hold no ciphertext, and the others are unreadable or name this machine.

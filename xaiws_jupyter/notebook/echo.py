@@ -1,8 +1,8 @@
 """Lets a cell that describes one machine at one moment run anywhere, by showing what it saved."""
 
 from ..conversation.book.saved import read_outputs
-from .identity import nbval_notebook
-from .workspace import Workspace
+from .kernel.path import nbval_notebook
+from .kernel.workspace import Workspace
 
 
 def echo_under_nbval(workspace: Workspace) -> bool:

@@ -6,14 +6,14 @@ from IPython.core.completer import SimpleCompletion, context_matcher
 from IPython.core.magic import no_var_expand
 
 from ..conversation.book.cells import read_grok_cell, tidy_prompt
-from ..conversation.question import resolver_for
 from ..errors import InputError
+from ..prompt.question import resolver_for
 from .answers import show_answer
 from .calls import Call, with_advice
-from .line import CELL_OPTIONS, parse_line
-from .live_widget import probe_page
-from .wording import preview
-from .workspace import Workspace, current_workspace
+from .display.live_widget import probe_page
+from .display.wording import preview
+from .kernel.workspace import Workspace, current_workspace
+from .magic_line import CELL_OPTIONS, parse_line
 
 
 def load(shell: Any) -> None:

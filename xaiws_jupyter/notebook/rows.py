@@ -7,16 +7,16 @@ from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 from ..conversation.batch import Batch
-from ..conversation.question import Resolver
 from ..conversation.spending import LEDGER
 from ..conversation.throttle import Throttle
-from ..conversation.values.registry import is_a
 from ..errors import InputError, RowsFailed, Stopped, XaiwsError
 from ..events import TICKS_PER_USD, Event, Notice, Requested
+from ..prompt.question import Resolver
+from ..prompt.values.registry import is_a
 from .calls import Call
+from .display.transcript import Change
+from .display.wording import count, preview
 from .runner import Runner
-from .transcript import Change
-from .wording import count, preview
 
 LISTED_FAILURES = 5
 AFTER_FAILURE = (

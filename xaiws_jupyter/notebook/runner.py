@@ -9,15 +9,15 @@ from concurrent.futures import Future, wait
 from queue import Empty, SimpleQueue
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from ..conversation.toolcalls import Result
 from ..errors import Stopped
 from ..events import Event, Notice, Requested, TextDelta, ToolCall
-from .loop import Job
-from .transcript import Change, Transcript
-from .views import View
+from ..prompt.tools.calls import Result
+from .display.transcript import Change, Transcript
+from .display.views import View
+from .kernel.loop import Job
 
 if TYPE_CHECKING:
-    from ..conversation.tools import Tool
+    from ..prompt.tools.functions import Tool
 
 T = TypeVar("T")
 FRAME_S = 0.05
@@ -49,7 +49,7 @@ class Runner:
             self._inbox.put(None)
 
     async def execute(self, tools: Mapping[str, "Tool"], calls: Sequence[ToolCall]) -> list[Result]:
-        from .awaiting import run_tools
+        from .kernel.async_tools import run_tools
 
         results: Future[list[Result]] = Future()
 

@@ -25,7 +25,7 @@ class Remedy(Enum):
     FAIL = ""
 
 
-class Attempt(NamedTuple):
+class Circumstances(NamedTuple):
     """What the failed attempt sent, and how far it came."""
 
     saw_output: bool = False
@@ -38,7 +38,9 @@ class Attempt(NamedTuple):
     retry_after_s: float = 0
 
 
-def choose_remedy(kind: Kind, attempt: Attempt, used: Sequence[Remedy], retries: int) -> Remedy:
+def choose_remedy(
+    kind: Kind, attempt: Circumstances, used: Sequence[Remedy], retries: int
+) -> Remedy:
     limits = {Remedy.BACK_OFF: retries, Remedy.DROP_IMAGES: 2}
     for remedy in _remedies(kind, attempt):
         if used.count(remedy) < limits.get(remedy, 1):
@@ -46,7 +48,7 @@ def choose_remedy(kind: Kind, attempt: Attempt, used: Sequence[Remedy], retries:
     return Remedy.FAIL
 
 
-def _remedies(kind: Kind, attempt: Attempt) -> tuple[Remedy, ...]:
+def _remedies(kind: Kind, attempt: Circumstances) -> tuple[Remedy, ...]:
     match kind:
         case Kind.UNREACHABLE if not attempt.ever_connected:
             # A server that has never answered is most likely a wrong URL: say so at once.

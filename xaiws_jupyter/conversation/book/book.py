@@ -2,15 +2,15 @@
 
 import time
 
+from ...digests import stamp_of
 from ...events import Emit, Requested
+from ...prompt.flags import Flags
+from ...prompt.options import Options
+from ...prompt.question import Question
+from ...prompt.tools.calls import Execute
 from ..compactor import compact
-from ..digests import stamp_of
-from ..flags import Flags
-from ..options import Options
-from ..question import Question
 from ..state import Client, Run
 from ..throttle import Throttle
-from ..toolcalls import Execute
 from ..turn import Outcome, run_turn
 from .conversations import Conversations
 from .files import Files

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from .words import split_words
+from ...prompt.magic_words import split_words
 
 GROK = "grok"
 CODE = "code"

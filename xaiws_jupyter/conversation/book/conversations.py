@@ -5,8 +5,8 @@ from collections.abc import AsyncIterator
 
 import msgspec
 
+from ...digests import digest
 from ...transport.channel import Channel
-from ..digests import digest
 from ..state import Client, Conversation, WireState
 from .files import Files
 

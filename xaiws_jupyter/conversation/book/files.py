@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 
 from ...diagnostics import warn_once
+from ...digests import digest, nonce
 from ...errors import InputError
-from ..digests import digest, nonce
 from ..record import Record
 from . import backup, journals
 from .exports import export_path, read_export

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from ..digests import nonce
+from ...digests import nonce
 from .backup import note_name
 from .database import connect, make_private
 from .journal import Entry

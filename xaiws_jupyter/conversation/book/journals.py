@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
+from ...digests import digest
 from ...settings import places
-from ..digests import digest
 from .database import connect
 
 READ_ERRORS = OSError, sqlite3.Error, msgspec.DecodeError, TypeError

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from itertools import chain
 
-from ..digests import nonce
+from ...digests import nonce
 from ..record import Failure, Record, Recording
 from .journal import By, Held, Journal
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Set
 
-from ..digests import nonce
+from ...digests import nonce
 from .saved import SavedNotebook, unnamed_id
 
 

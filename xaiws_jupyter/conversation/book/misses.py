@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 
 from ...errors import ReplayMiss
-from ..question import Question
+from ...prompt.question import Question
 from ..record import Recording
 
 _RECORD_AGAIN = "Undo the change, or run the notebook in `auto` mode and save it to record again."

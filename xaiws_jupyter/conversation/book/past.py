@@ -3,7 +3,7 @@
 from itertools import chain
 
 from ...policy.items import Item, message, parts_of
-from ..question import with_placeholders
+from ...prompt.question import with_placeholders
 from ..state import Run
 from ..turn import Outcome, rebuild
 from .cells import read_grok_cell

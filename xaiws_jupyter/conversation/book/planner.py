@@ -6,8 +6,8 @@ from hashlib import sha256
 from typing import NamedTuple
 
 from ...errors import ReplayMiss
-from ..question import Question
-from ..record import FailedWhenRecorded, Failure, Recording, Sent
+from ...prompt.question import Question, Sent
+from ..record import FailedWhenRecorded, Failure, Recording
 from ..turn import Script
 from .files import Files
 from .histories import Turns, joined_links

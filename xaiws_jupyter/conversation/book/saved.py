@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 from msgspec import Raw, Struct
 
-from ..digests import stamp_of
+from ...digests import stamp_of
 from ..record import Record, Unusable, read_record
 from .cells import CODE, GROK, Step, barriers_in, read_grok_cell
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from ..digests import nonce, stamp_of
+from ...digests import nonce, stamp_of
 from .bursts import with_cell_next
 from .cells import CODE, GROK, Step, read_grok_cell
 from .histories import Histories, Turns, fold

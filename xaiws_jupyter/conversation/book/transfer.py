@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from ...digests import digest
 from ...errors import InputError
 from ...policy.items import Item, Prefix
-from ..digests import digest
 from ..record import Record, Recording, make_record
 from .book import Book
 from .exports import export_path, read_export, write_export

@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from ...errors import InputError
-from ..values import image_from_bytes
+from ...prompt.values import image_from_bytes
 from .entries import Json, parse_json
 
 

@@ -10,17 +10,17 @@ from ...conversation.book.cells import tidy_prompt
 from ...conversation.book.journal import Place
 from ...conversation.book.library import chat_owner
 from ...conversation.book.take import Take
-from ...conversation.flags import Flags, read_flags
-from ...conversation.options import resolve_options
-from ...conversation.question import Question, Value, make_question, resolver_for
-from ...conversation.values.images import render_image_bytes
 from ...errors import InputError, ReplayMiss
 from ...events import Emit
+from ...prompt.flags import Flags, read_flags
+from ...prompt.options import resolve_options
+from ...prompt.question import Question, Value, make_question, resolver_for
+from ...prompt.values.images import render_image_bytes
 from ..calls import with_advice
-from ..workspace import Workspace
-from .cell import cell_source
-from .saved import ChatTurn, read_turns, write_turns
+from ..kernel.workspace import Workspace
+from .as_cell import cell_source
 from .tools import execute_in_kernel
+from .transcript import ChatTurn, read_turns, write_turns
 
 NEVER_ASKS = "Replay mode never asks. Run `%config Grok.mode = 'auto'`, then retry."
 

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
-from ...conversation.toolcalls import Result, execute_here
 from ...errors import XaiwsError
 from ...events import ToolCall
+from ...prompt.tools.calls import Result, execute_here
 
 if TYPE_CHECKING:
-    from ...conversation.tools import Tool
+    from ...prompt.tools.functions import Tool
 
 _in_tool = ContextVar("in_tool", default=False)
 

@@ -6,13 +6,13 @@ from typing import Any
 from anywidget import AnyWidget
 from traitlets import Unicode
 
-from ...conversation.digests import nonce
-from ...conversation.flags import CHAT_FLAGS, read_flags
+from ...digests import nonce
 from ...errors import InputError
+from ...prompt.flags import CHAT_FLAGS, read_flags
 from ..cell_run import CellRun
-from ..slot import BLANK
-from ..workspace import current_workspace
-from .link import ChatLink, Message
+from ..display.blank_output import BLANK
+from ..kernel.workspace import current_workspace
+from .messages import ChatLink, Message
 from .thread import ChatThread
 
 _open: dict[str, "Chat"] = {}

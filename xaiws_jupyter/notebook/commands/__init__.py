@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from ...conversation.flags import CHAT_FLAGS, suggest
 from ...errors import InputError
 from ...policy.models import MODELS
+from ...prompt.flags import CHAT_FLAGS, suggest
+from ..display.wording import preview, table
 from ..echo import echo_under_nbval
-from ..line import CELL_OPTIONS, OPTIONS, Line, parse_line, spellings_of
-from ..wording import preview, table
-from ..workspace import Workspace
+from ..kernel.workspace import Workspace
+from ..magic_line import CELL_OPTIONS, OPTIONS, Line, parse_line, spellings_of
 from . import account, asking, reports, upkeep
 
 

@@ -12,12 +12,12 @@ from ...diagnostics import warn
 from ...errors import CredentialError, InputError, RequestFailed
 from ...policy.failures import Kind
 from ...policy.models import MODELS
+from ..display.views import View
+from ..display.wording import count, preview, table
 from ..echo import echo_saved
-from ..line import Line
+from ..kernel.workspace import Workspace
+from ..magic_line import Line
 from ..runner import Runner
-from ..views import View
-from ..wording import count, preview, table
-from ..workspace import Workspace
 
 
 def login(workspace: Workspace, line: Line) -> None:

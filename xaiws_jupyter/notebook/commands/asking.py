@@ -3,14 +3,14 @@
 from msgspec.structs import replace
 
 from ...conversation.book.cells import CODE
-from ...conversation.question import Value, resolver_for
-from ...conversation.values import Rendered
 from ...errors import InputError
+from ...prompt.question import Value, resolver_for
+from ...prompt.values import Rendered
 from ..answers import show_answer
 from ..calls import Call
-from ..failures import FIX_REQUEST
-from ..line import Line
-from ..workspace import NOT_PYTHON, Workspace
+from ..kernel.failures import FIX_REQUEST
+from ..kernel.workspace import NOT_PYTHON, Workspace
+from ..magic_line import Line
 
 
 def fix(workspace: Workspace, line: Line) -> None:

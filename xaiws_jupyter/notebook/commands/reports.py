@@ -12,9 +12,9 @@ from ...errors import SettingsError, XaiwsError
 from ...events import TICKS_PER_USD, Usage
 from ...settings import Grok
 from ...transport.channel import Channel
-from ..line import Line
-from ..wording import count, dollars, preview, table, utc
-from ..workspace import Workspace
+from ..display.wording import count, dollars, preview, table, utc
+from ..kernel.workspace import Workspace
+from ..magic_line import Line
 
 _STATES = {"closed": "not connected", "open": "socket open", "http": "HTTP streaming"}
 

@@ -5,9 +5,9 @@ from pathlib import Path
 from ...conversation.book import transfer
 from ...errors import InputError
 from ..calls import Call
-from ..line import Line
+from ..kernel.workspace import Workspace
+from ..magic_line import Line
 from ..runner import Runner
-from ..workspace import Workspace
 
 
 def reset(workspace: Workspace, line: Line) -> None:

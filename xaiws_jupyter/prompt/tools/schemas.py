@@ -4,10 +4,10 @@ import typing
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from ..errors import InputError, SchemaMismatch
+from ...errors import InputError, SchemaMismatch
+from ..values import clip
 from .hints import JsonType, Mismatch, path_text
 from .json_schema import JsonSchema, prepare
-from .values import clip
 
 _MESSAGE_CHARS = 600
 _CONSTRAINING = {"type", "properties", "enum", "const", "anyOf", "oneOf", "allOf", "$ref"}

@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from ..conversation.book.words import split_words
-from ..conversation.flags import Flags, read_flags, suggest
 from ..errors import InputError
-from .wording import preview
+from ..prompt.flags import Flags, read_flags, suggest
+from ..prompt.magic_words import split_words
+from .display.wording import preview
 
 
 class Option(NamedTuple):
@@ -104,7 +104,7 @@ def _words(line: str) -> Iterator[str]:
 
 
 def _look_up(flag: str, expression: str, namespace: Mapping[str, object]) -> object:
-    from ..conversation.references import evaluate
+    from ..prompt.references import evaluate
 
     try:
         value = evaluate(expression, namespace)

@@ -8,9 +8,9 @@ import threading
 from collections.abc import Coroutine, Mapping, Sequence
 from typing import Any, TypeVar
 
-from ..conversation.toolcalls import Result, as_results, settle, start_calls
-from ..conversation.tools import Tool
-from ..events import ToolCall
+from ...events import ToolCall
+from ...prompt.tools.calls import Result, as_results, settle, start_calls
+from ...prompt.tools.functions import Tool
 
 T = TypeVar("T")
 WIND_UP_S = 2

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from pathlib import PurePath
 from typing import Annotated, Any
 
-from ..errors import InputError
+from ...errors import InputError
 from .json_schema import JsonSchema, prepare, resolve, subschemas
 
 # Libraries word these differently from one version to the next, and the model needs none of them.

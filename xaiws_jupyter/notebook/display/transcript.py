@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..events import Event, Notice, Retracted, TextDelta, ThinkingDelta, ToolActivity
+from ...events import Event, Notice, Retracted, TextDelta, ThinkingDelta, ToolActivity
 
 MAX_SHOWN_ARGUMENT_CHARS = 2_000
 

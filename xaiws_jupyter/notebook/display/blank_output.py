@@ -5,8 +5,8 @@ nbval ignores updates of a display, so a blank one compares equal whatever it sh
 
 from typing import Any
 
-from ..conversation.digests import nonce
-from .capture import CapturedCell
+from ...digests import nonce
+from ..kernel.capture import CapturedCell
 
 BLANK = {"text/plain": ""}
 

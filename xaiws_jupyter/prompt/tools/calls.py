@@ -6,13 +6,13 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..errors import InputError
-from ..events import ToolCall
-from .normalise import describe_error, normalise
+from ...errors import InputError
+from ...events import ToolCall
+from ..normalise import describe_error, normalise
 
 if TYPE_CHECKING:
-    from .tools import Tool
-    from .values import Image
+    from ..values import Image
+    from .functions import Tool
 
 
 class Result(NamedTuple):
@@ -34,7 +34,7 @@ async def execute_here(tools: Mapping[str, "Tool"], calls: Sequence[ToolCall]) -
 
 def start_calls(tools: Mapping[str, "Tool"], calls: Sequence[ToolCall]) -> list[object]:
     """Plain functions run now, in order. Async ones are left to `settle`, to run together."""
-    from .tools import BadCall
+    from .functions import BadCall
 
     outcomes: list[object] = []
     for call in calls:
@@ -65,7 +65,7 @@ def as_results(outcomes: Sequence[object]) -> list[Result]:
 
 
 def _as_result(outcome: object) -> Result:
-    from .values import clip, is_image, render
+    from ..values import clip, is_image, render
 
     if isinstance(outcome, _Failed):
         return Result([f"Error: {clip(outcome.message, 8_000)[0]}"], failed=True)

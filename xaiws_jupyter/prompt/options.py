@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
+from ..digests import digest
 from ..errors import InputError
 from ..settings import ANSWER_OPTIONS, Grok
-from .digests import digest
 from .flags import Flags
 from .normalise import without_key
 
 if TYPE_CHECKING:
-    from .schemas import Schema
-    from .tools import Tool
+    from .tools.functions import Tool
+    from .tools.schemas import Schema
 
 MIN_OUTPUT_TOKENS = 16
 MAX_TOOLS = 350
@@ -60,7 +60,7 @@ def resolve_options(flags: Flags, settings: Grok, in_notebook: Collection[str] =
 
     schema = None
     if flags.schema is not None:
-        from .schemas import Schema
+        from .tools.schemas import Schema
 
         if flags.code:
             raise InputError("An answer is either code or data. Use `--code` or `--schema`.")
@@ -76,7 +76,7 @@ def resolve_options(flags: Flags, settings: Grok, in_notebook: Collection[str] =
 def _tools(flags: Flags) -> dict[str, "Tool"]:
     if not flags.tools:
         return {}
-    from .tools import Tool
+    from .tools.functions import Tool
 
     if len(flags.tools) > MAX_TOOLS:
         raise InputError(f"xAI takes at most {MAX_TOOLS} tools. Offer fewer.")

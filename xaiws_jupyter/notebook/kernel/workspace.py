@@ -8,25 +8,25 @@ import threading
 import time
 from typing import TYPE_CHECKING, Any
 
-from ..conversation.book.book import Book
-from ..conversation.book.bursts import Bursts
-from ..conversation.book.cells import read_grok_cell
-from ..conversation.book.timeline import Execution
-from ..conversation.record import as_metadata
-from ..conversation.state import Client
-from ..diagnostics import warn
-from ..errors import SettingsError
+from ...conversation.book.book import Book
+from ...conversation.book.bursts import Bursts
+from ...conversation.book.cells import read_grok_cell
+from ...conversation.book.timeline import Execution
+from ...conversation.record import as_metadata
+from ...conversation.state import Client
+from ...diagnostics import warn
+from ...errors import SettingsError
+from ..cell_run import CellRun
+from ..display.blank_output import BLANK, Slot
+from ..status_comm import StatusComm
 from .capture import Capture
-from .cell_run import CellRun
 from .config import make_settings
-from .identity import Locator
 from .loop import Job
+from .path import Locator
 from .request import Lab, Request, read_request
-from .slot import BLANK, Slot
-from .status_comm import StatusComm
 
 if TYPE_CHECKING:
-    from .command_line import CommandLine
+    from ..command_line import CommandLine
 
 NOT_PYTHON = ""
 TOO_MANY_ANSWERS = (
@@ -126,7 +126,7 @@ class Workspace:
         self._run, self._depth = CellRun(take, source, request, slot, threading.get_ident()), 0
 
     def _follow_command_line(self, source: str) -> None:
-        from .command_line import CommandLine
+        from ..command_line import CommandLine
 
         self._command_line = self._command_line or CommandLine()
         self._command_line.follow(source)

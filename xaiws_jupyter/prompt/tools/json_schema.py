@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..errors import InputError
+from ...errors import InputError
 
 JsonSchema = dict[str, Any]
 

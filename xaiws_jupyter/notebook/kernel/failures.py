@@ -5,8 +5,8 @@ import traceback
 from types import FrameType
 from typing import Any
 
-from ..conversation.normalise import describe_error
-from ..conversation.values.rendered import clip, fenced, well_formed
+from ...prompt.normalise import describe_error
+from ...prompt.values.rendered import clip, fenced, well_formed
 
 MAX_TRACEBACK_CHARS = 20_000
 MAX_CAUSES = 5

@@ -11,9 +11,9 @@ from msgspec import Struct
 from ...conversation.book.files import Files
 from ...conversation.book.library import chat_owner
 from ...conversation.record import Record, Recording, as_metadata, make_record
-from ..markdown import escape
-from ..rendering import answer_markdown
-from ..wording import count
+from ..display.markdown import escape
+from ..display.rendering import answer_markdown
+from ..display.wording import count
 
 TRANSCRIPT_TYPE = "application/vnd.xaiws.chat+json"
 """Lets a page with the live chat skip the transcript, which is slow to draw after every turn."""

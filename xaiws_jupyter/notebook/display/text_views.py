@@ -3,8 +3,8 @@
 import sys
 import time
 
+from .blank_output import BLANK, Slot
 from .markdown import escape, safe_markdown, strip_controls
-from .slot import BLANK, Slot
 from .transcript import Change, Transcript
 from .views import View
 from .wording import describe_progress

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec import Struct
 
-from ..conversation.book.timeline import LiveCell
+from ...conversation.book.timeline import LiveCell
 
 
 class Lab(Struct):

@@ -6,8 +6,8 @@ from typing import Any
 from traitlets.config import Application, Config
 from traitlets.config.loader import JSONFileConfigLoader, PyFileConfigLoader
 
-from ..settings import Grok
-from .identity import nbval_notebook
+from ...settings import Grok
+from .path import nbval_notebook
 
 
 def make_settings(shell: Any | None) -> Grok:

@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct
 
+from ..digests import digest
 from ..errors import InputError
 from ..policy.items import Item
-from .digests import digest
 from .normalise import without_key
 from .options import Options
-from .record import Sent
 
 if TYPE_CHECKING:
     from .values import Image, Rendered
@@ -64,6 +63,24 @@ def _resolve_all(value_of: Callable[[str], str | Value], prompt: str) -> list[st
 
     pieces = split_references(prompt)
     return [piece if isinstance(piece, str) else value_of(piece.expression) for piece in pieces]
+
+
+class Sent(Struct, frozen=True, omit_defaults=True):
+    """One digest for each thing that shaped a call, so that a miss can say which changed."""
+
+    prompt: str
+    history: str
+    values: tuple[str, ...] = ()
+    options: dict[str, str] = {}
+
+    @property
+    def key(self) -> str:
+        return digest(self.prompt, self.history, self.values, self.options)
+
+    @property
+    def pin(self) -> str:
+        """The key without what `--pin` overlooks."""
+        return digest(self.prompt, self.options)
 
 
 class Question(Struct, frozen=True):

@@ -9,7 +9,7 @@ import typing
 from collections.abc import Callable
 from typing import Any
 
-from ..errors import InputError
+from ...errors import InputError
 from .docstrings import split_docstring
 from .hints import JsonType, Mismatch
 

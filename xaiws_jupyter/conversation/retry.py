@@ -12,9 +12,9 @@ from ..events import Notice
 from ..policy import images
 from ..policy.failures import Kind
 from ..policy.items import Item, Prefix
-from ..policy.retry import Attempt, Remedy, backoff_s, choose_remedy
+from ..policy.retry import Circumstances, Remedy, backoff_s, choose_remedy
 from ..transport.reply import Reply
-from .delivery import Delivery, forget_positions
+from .attempt import Attempt, forget_positions
 from .payload import Payload, build_payload, own_images
 from .spending import LEDGER
 from .state import Run
@@ -22,7 +22,7 @@ from .state import Run
 _WHY_WAIT = {Kind.OVERLOADED: "The server is overloaded", Kind.RATE_LIMIT: "Rate limit reached"}
 
 
-class Exchange:
+class RetriedRequest:
     """`compact` makes room after an overflow, and says whether it could."""
 
     def __init__(
@@ -40,37 +40,37 @@ class Exchange:
             route = choose_route(settings, self._conversation.client.api_key)
             route = await unlock(route, settings, self._rejected_token)
             payload = build_payload(run, self._items)
-            delivery = Delivery(run, payload, route)
+            attempt = Attempt(run, payload, route)
             try:
                 async with run.throttle.slot() if run.throttle else contextlib.nullcontext():
                     LEDGER.check(settings.max_cost_usd)
-                    return await delivery.send()
+                    return await attempt.send()
             except RequestFailed as error:
                 failure = error
             except BaseException:
-                if delivery.continued or delivery.parser.saw_output:
+                if attempt.continued or attempt.parser.saw_output:
                     forget_positions(self._conversation)
                 raise
-            if reply := await self._recover(failure, delivery, payload, route):
+            if reply := await self._recover(failure, attempt, payload, route):
                 return reply
 
     async def _recover(
-        self, failure: RequestFailed, delivery: Delivery, payload: Payload, route: Route
+        self, failure: RequestFailed, attempt: Attempt, payload: Payload, route: Route
     ) -> Reply | None:
         run, state, kind = self._run, self._conversation.state, Kind(failure.kind)
         if kind is Kind.RATE_LIMIT:
             self._forgive_if_batch_moves()
-        attempt = Attempt(
-            delivery.parser.saw_output,
-            delivery.continued,
-            delivery.stored,
+        circumstances = Circumstances(
+            attempt.parser.saw_output,
+            attempt.continued,
+            attempt.stored,
             route.oauth,
             any(item.encrypted for item in payload.items),
             any(item.image_bytes for item in payload.items),
             self._conversation.channel.ever_connected,
             failure.retry_after_s,
         )
-        remedy = choose_remedy(kind, attempt, self._used, run.settings.max_retries)
+        remedy = choose_remedy(kind, circumstances, self._used, run.settings.max_retries)
         debug(run.settings.debug, "failed", kind=kind, status=failure.status, remedy=remedy.name)
         self._used.append(remedy)
         if remedy not in (Remedy.REPLAY, Remedy.NEW_TOKEN):
@@ -81,9 +81,9 @@ class Exchange:
             state.too_large_to_store = Prefix.of(payload.context)
         if remedy is Remedy.KEEP_OUTPUT:
             run.announce(f"{remedy.value} The end of this answer may be missing.")
-            return delivery.parser.keep_partial()
+            return attempt.parser.keep_partial()
 
-        delivery.parser.retract()
+        attempt.parser.retract()
         if remedy is Remedy.BACK_OFF:
             await self._wait(failure, kind)
         elif remedy is Remedy.DROP_IMAGES:

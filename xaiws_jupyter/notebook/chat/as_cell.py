@@ -3,15 +3,15 @@
 import shlex
 from collections.abc import Iterator, Mapping
 
-from ...conversation.digests import digest
-from ...conversation.flags import Flags
-from ...conversation.options import resolve_options
-from ...conversation.question import make_question
+from ...digests import digest
 from ...errors import InputError
 from ...policy.models import MODELS
-from ..line import CELL_OPTIONS, OPTIONS, parse_line
-from ..workspace import Workspace
-from .saved import ChatTurn
+from ...prompt.flags import Flags
+from ...prompt.options import resolve_options
+from ...prompt.question import make_question
+from ..kernel.workspace import Workspace
+from ..magic_line import CELL_OPTIONS, OPTIONS, parse_line
+from .transcript import ChatTurn
 
 _EFFORTS = {effort for model in MODELS.values() for effort in model.efforts}
 

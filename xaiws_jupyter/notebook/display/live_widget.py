@@ -10,7 +10,7 @@ from typing import Any
 
 from comm import create_comm
 
-from .request import Request
+from ..kernel.request import Request
 
 State = dict[str, Any]
 
@@ -26,7 +26,7 @@ def _anywidget(script: str) -> State:
 
 @cache
 def _live_script() -> str:
-    return (Path(__file__).with_name("static") / "live.js").read_text(encoding="utf-8")
+    return (Path(__file__).parents[1] / "static" / "live.js").read_text(encoding="utf-8")
 
 
 class _Widget:

@@ -19,7 +19,7 @@ from .spending import LEDGER
 from .state import Conversation, Run
 
 
-class Delivery:
+class Attempt:
     def __init__(self, run: Run, payload: Payload, route: Route) -> None:
         self._run, self._payload, self._route = run, payload, route
         self._scope = f"{route.url} {run.conversation.id}"

@@ -12,8 +12,8 @@ from ..settings import Grok
 from ..transport.parser import Looping
 from ..transport.reply import PARAGRAPH, Reply
 from .compactor import compact, window
-from .exchange import Exchange
 from .record import Call
+from .retry import RetriedRequest
 from .state import Run
 
 LOOP_MARKER = "[Stopped here because it was repeating itself.]"
@@ -40,7 +40,7 @@ def _cut_short(reply: Reply, limit: int | None) -> str:
     return reply.incomplete or ("max_output_tokens" if at_limit else "")
 
 
-class Asker:
+class ModelCaller:
     """Makes the live calls of one turn."""
 
     def __init__(self, run: Run) -> None:
@@ -63,7 +63,7 @@ class Asker:
             if self._is_near_window(context):
                 await make_room()
             try:
-                reply = await Exchange(run, context, make_room).reply()
+                reply = await RetriedRequest(run, context, make_room).reply()
             except Looping as loop:
                 thoughts.append(loop.reply.thinking)
                 added += await self._recover(loop, context)

@@ -5,7 +5,7 @@ nbval compares this text, so a change to it is a change of the record's format.
 
 import re
 
-from ..events import Answer, ToolCall
+from ...events import Answer, ToolCall
 from .markdown import code_block, escape, link, safe_markdown, strip_controls
 from .wording import count, dollars, preview, utc
 

@@ -1,11 +1,11 @@
 """The ways to show a call while it runs. None of them leaves anything in a saved notebook."""
 
-from .cell_run import CellRun
+from ..cell_run import CellRun
+from ..kernel.request import Request
+from ..kernel.workspace import Workspace
+from .blank_output import BLANK, Slot
 from .live_widget import LiveWidget, lacks_anywidget, probe_page
-from .request import Request
-from .slot import BLANK, Slot
 from .transcript import Change, Transcript
-from .workspace import Workspace
 
 
 class View:

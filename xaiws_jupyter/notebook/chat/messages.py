@@ -8,17 +8,17 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from ...conversation.normalise import describe_error
-from ...conversation.question import Question
-from ...conversation.values.rendered import well_formed
 from ...errors import InputError, XaiwsError
 from ...events import Event, TextDelta
 from ...policy.models import MODELS
-from ..loop import call_later
+from ...prompt.normalise import describe_error
+from ...prompt.question import Question
+from ...prompt.values.rendered import well_formed
+from ..display.transcript import MAX_SHOWN_ARGUMENT_CHARS, Transcript
+from ..kernel.loop import call_later
 from ..runner import FRAME_S
-from ..transcript import MAX_SHOWN_ARGUMENT_CHARS, Transcript
-from .saved import ChatTurn, transcript_of
 from .thread import ChatThread
+from .transcript import ChatTurn, transcript_of
 
 Message = dict[str, Any]
 Index = Annotated[int, Meta(ge=0)]

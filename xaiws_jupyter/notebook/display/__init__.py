@@ -1,0 +1,1 @@
+"""How answers are shown, while they stream and once they are finished."""

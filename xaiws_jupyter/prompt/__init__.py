@@ -1,0 +1,1 @@
+"""What is asked: the prompt, its references and values, its options and its tools."""
