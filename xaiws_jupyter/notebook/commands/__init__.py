@@ -10,7 +10,7 @@ from ..display.wording import preview, table
 from ..echo import echo_under_nbval
 from ..kernel.workspace import Workspace
 from ..magic_line import CELL_OPTIONS, OPTIONS, Line, parse_line, spellings_of
-from . import account, asking, reports, upkeep
+from . import account, asking, forget, reports, upkeep
 
 
 class Command(NamedTuple):
@@ -65,7 +65,7 @@ COMMANDS = {
     "export": Command(upkeep.export, "Write the records to <notebook>.grok.jsonl."),
     "import": Command(upkeep.import_, "Read an export, or continue a Pi thread.", _SESSION, "PATH"),
     "forget": Command(
-        account.forget,
+        forget.forget,
         "Delete unsaved answers, the journal and what xAI stored (--orphans).",
         ("orphans",),
     ),
