@@ -51,7 +51,7 @@ def answers(home: Path, scale: int) -> Rows:
         "Answer of 2,000 deltas: `ask`": f"ask('{deltas} 0 @');",
         "Answer of 2,000 deltas: `Session`": f"session.reset(); await session.ask('{deltas} 0 @');",
         "Frame of 50,000 x 20: magic": f"{once}\n5 0 @ $`frame`",
-        "Frame of 50,000 x 20: `ask`": "ask('5 0 @ $`frame`');",
+        "Frame of 50,000 x 20: `ask`": "ask('5 0 @ $`frame`', values=globals());",
         "Tool result of 7 KB: magic": f"{once} --tool tool\n5 0 @",
         "Tool result of 7 KB: `ask`": "ask('5 0 @', tools=[tool]);",
         "Schema with 100 rows: magic": f"{once} --schema Rows\n{100 * scale} 0 @",

@@ -167,7 +167,7 @@ def test_a_saved_notebook_holds_nothing_that_was_sent_and_no_secret(xai, open_no
     xai.responder = lambda request: Reply("Fine", thinking="Hm.")
     notebook.run("%%grok --tool tool\nUse $`value`")
     notebook.run("%%grok\nMore")
-    notebook.run("ask('And $`value`')")
+    notebook.run("ask('And $`value`', values={'value': value})")
     for command in ("status", "history", "cost", "export"):
         notebook.run(f"%grok {command}")
 

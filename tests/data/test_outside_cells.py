@@ -21,7 +21,7 @@ async def slow():
     return "result"
 
 def main(topic):
-    print(ask("use it", tools=[slow]), ask(TEMPLATE), ask_each(["a", "b"]))
+    print(ask("use it", tools=[slow]), ask(TEMPLATE, values=locals()), ask_each(["a", "b"]))
 
 main("rain")
 assert "IPython" not in sys.modules

@@ -4,11 +4,17 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from xaiws_jupyter.errors import InputError
-from xaiws_jupyter.prompt.references import Reference, render_reference, split_references
+from xaiws_jupyter.prompt.question import resolver_for
+from xaiws_jupyter.prompt.references import Reference, split_references
 
 
 def expressions(prompt):
     return [piece.expression for piece in split_references(prompt) if isinstance(piece, Reference)]
+
+
+def parts_of(expression, namespace):
+    (value,) = resolver_for(namespace)(f"$`{expression}`")
+    return tuple(value.parts)
 
 
 def test_a_prompt_splits_into_text_and_references():
@@ -25,6 +31,9 @@ def test_a_prompt_splits_into_text_and_references():
         "write `` $`x` `` to insert x",
         "`US$` and `x`",
         r"escaped \$`x` and $\`y`",
+        "table(df$`token`)",
+        "df2$`a b` + café$`x` + f(y)$`x` + l[[1]]$`x` + `my df`$`x` + df$`a`$`b`",
+        "df %>% .$`x`",
         "unclosed $`x",
         "empty $` ` and $``x``",
         "$`across\n\nparagraphs`",
@@ -52,6 +61,9 @@ def test_these_stay_as_they_are(prompt):
     [
         "$`x`",
         "costs $$`x`",
+        "df$`a` or ($`x`)",
+        "See this.$`x`",
+        "请分析$`x`的内容",
         r"a backslash \\$`x`",
         "`code` then $`x` then `US$`",
         "$`a`$ then $`x`",
@@ -99,13 +111,12 @@ def test_a_long_run_of_one_mark_holds_no_reference(unit):
 
 def test_an_expression_sees_the_namespace_and_leaves_it_alone():
     namespace = {"rows": [1, 2, 3], "least": 2}
-    reference = Reference(" (kept := [r for r in rows\n if r >= least]) ")
-    assert render_reference(reference, namespace).parts == ("[2, 3]",)
+    assert parts_of(" (kept := [r for r in rows\n if r >= least]) ", namespace) == ("[2, 3]",)
     assert list(namespace) == ["rows", "least"]
 
 
 def test_an_inserted_value_is_not_scanned():
-    assert render_reference(Reference("text"), {"text": "$`other`"}).parts == ("$`other`",)
+    assert parts_of("text", {"text": "$`other`"}) == ("$`other`",)
 
 
 @pytest.mark.parametrize(
@@ -125,5 +136,5 @@ def test_an_inserted_value_is_not_scanned():
 )
 def test_a_failure_names_the_reference_and_the_cause(expression, cause):
     with pytest.raises(InputError, match=cause) as caught:
-        render_reference(Reference(expression), {"sales": [1]})
+        parts_of(expression, {"sales": [1]})
     assert f"$`{expression}`" in str(caught.value)

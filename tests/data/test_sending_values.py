@@ -90,7 +90,7 @@ def test_what_is_inserted_is_never_scanned_and_is_recorded_only_as_digests(noteb
         notebook.run("%%grok --no-history --cells 1\nAnd?"),
         notebook.run("%%grok --no-history\nRead $`trap`"),
         notebook.run("%%grok --no-history --tool read\nRead."),
-        notebook.run("ask('Read this: $`trap`')"),
+        notebook.run("ask('Read this: $`trap`', values={'trap': trap})"),
     ]
     notebook.run("raise ValueError(trap)", fails=True)
     results.append(notebook.run("%grok fix"))

@@ -43,19 +43,16 @@ Resolver = Callable[[str], Iterable[str | Value]]
 
 
 def resolver_for(namespace: Mapping[str, object]) -> Resolver:
-    return partial(_resolve_all, values_in(namespace))
-
-
-def values_in(namespace: Mapping[str, object]) -> Callable[[str], Value]:
-    """Each expression is evaluated once, however many times it is named."""
+    """Evaluates the references of a prompt that a person typed, each expression once."""
 
     @cache
     def value_of(expression: str) -> Value:
-        from .references import Reference, render_reference
+        from .references import Reference, evaluate, render_reference
 
-        return Value.of(f"`{expression}`", render_reference(Reference(expression), namespace))
+        rendered = render_reference(Reference(expression), partial(evaluate, namespace=namespace))
+        return Value.of(f"`{expression}`", rendered)
 
-    return value_of
+    return partial(_resolve_all, value_of)
 
 
 def _resolve_all(value_of: Callable[[str], str | Value], prompt: str) -> list[str | Value]:

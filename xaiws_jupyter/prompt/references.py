@@ -1,8 +1,8 @@
-"""Finds the $`expression` references in a prompt, and evaluates them."""
+"""Finds the $`expression` references in a prompt, and evaluates typed ones."""
 
 import re
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from ..errors import InputError
@@ -93,17 +93,31 @@ def _references(prompt: str, position: int, end: int) -> Iterator[tuple[int, int
         if not closers:
             continue
         position = closers[0] + len(backticks)
-        if dollar and prompt.startswith("$", position):
+        if not dollar or _selects_a_column(prompt, opener.start()):
+            continue
+        if prompt.startswith("$", position):
             position += 1  # GitHub maths.
-        elif dollar and len(backticks) == 1 and prompt[opener.end() : closers[0]].strip():
+        elif len(backticks) == 1 and prompt[opener.end() : closers[0]].strip():
             yield opener.start(), position
 
 
-def render_reference(reference: Reference, namespace: Mapping[str, object]) -> Rendered:
-    """Evaluates a reference and renders its value. Any failure names the reference."""
+def _selects_a_column(prompt: str, dollar: int) -> bool:
+    """Whether a $ directly follows a name or a closing bracket, as in R's df$`a b` or .$`a b`.
+
+    Only letters with case count, because Chinese, Japanese and Thai put no space before a word.
+    """
+    before = prompt[max(dollar - 2, 0) : dollar].rjust(2)
+    earlier, last = before[0], before[1]
+    if last == ".":
+        return earlier in " \t\n(,="
+    return last in ")]}`_0123456789" or last.lower() != last.upper()
+
+
+def render_reference(reference: Reference, value_of: Callable[[str], object]) -> Rendered:
+    """Renders what `value_of` gives for a reference's expression. Any failure names it."""
     source = re.sub(r"[\r\n]+", " ", reference.expression.strip())
     try:
-        value = evaluate(source, namespace)
+        value = value_of(source)
         if value is None and re.fullmatch(_ONLY_SHOWS, source):
             raise InputError(
                 "It only shows something, and gives None. Send the object itself, or run this in "
@@ -115,6 +129,7 @@ def render_reference(reference: Reference, namespace: Mapping[str, object]) -> R
 
 
 def evaluate(source: str, namespace: Mapping[str, object]) -> object:
+    """The value of an expression that a person typed. Text from anywhere else never comes here."""
     import keyword
     import unicodedata
 
