@@ -24,9 +24,10 @@ front-end:
 record: .venv/test.installed
 	$(BIN)/python notebooks/record.py $(ARGS)
 
-bench: .venv/test.installed .venv-peers/installed
+bench: .venv/test.installed .venv-peers/installed .venv-rate_peers/installed
 	$(BIN)/python -m compileall -q xaiws_jupyter
 	PYTHONPATH=tests $(BIN)/python benchmarks/peers.py .venv-peers/bin/python
+	PYTHONPATH=tests $(BIN)/python benchmarks/rates.py --peers .venv-rate_peers/bin/python
 	for name in features batches frames loops browser; do \
 		PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py || exit; done
 
@@ -38,7 +39,7 @@ $(BIN)/uv:
 	$(INSTALL) --compile-bytecode --reinstall-package xaiws-jupyter --editable '.[$*]'
 	touch $@
 
-.venv-peers/installed: benchmarks/peers.txt | $(BIN)/uv
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-peers
-	$(BIN)/uv pip install --quiet --compile-bytecode --python .venv-peers/bin/python -r $<
+.venv-%/installed: benchmarks/%.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D)/bin/python -r $<
 	touch $@

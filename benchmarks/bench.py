@@ -13,6 +13,12 @@ from pathlib import Path
 from xaiws_jupyter.testing import Reply, Request, Simulator
 
 FIRST_WORD = "Zulu"
+_TABLES = "MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS"
+OFFLINE = {f"LITELLM_LOCAL_{table}": "True" for table in (*_TABLES, "POLICY_TEMPLATES")} | {
+    "DO_NOT_TRACK": "1",
+    "HF_HUB_OFFLINE": "1",
+}
+"""Without these, LiteLLM downloads its tables and tokenizers, and Daft reports its use."""
 
 
 def prose(chars: int, seed: str) -> str:

@@ -10,21 +10,18 @@ from pathlib import Path
 from statistics import median
 
 import psutil
-from bench import FIRST_WORD, print_table, workbench
+from bench import FIRST_WORD, OFFLINE, print_table, workbench
 from contenders import CONTENDERS, NOT_STREAMING, US
 
 from support.kernel import Kernel, checked, new_id
 
-# Without these, LiteLLM downloads its tables.
-_TABLES = "MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "AUTOROUTER_PRESETS", "BLOG_POSTS"
-_OFFLINE = {f"LITELLM_LOCAL_{table}": "True" for table in (*_TABLES, "POLICY_TEMPLATES")}
 _SHORT = "50 2"
 
 
 class Player:
     def __init__(self, name: str, python: str, home: Path) -> None:
         self.contender = CONTENDERS[name]
-        env = _OFFLINE | {"JPY_SESSION_NAME": home / f"{new_id()}.ipynb"}
+        env = OFFLINE | {"JPY_SESSION_NAME": home / f"{new_id()}.ipynb"}
         self.kernel = Kernel(home, env, sys.executable if name == US else python)
         self.kernel.run("import time")
         time.sleep(0.5)

@@ -17,6 +17,7 @@ from .errors import (
     Stopped,
     XaiwsError,
 )
+from .family import family, start_own_family
 
 if TYPE_CHECKING:
     from .conversation.session import Session
@@ -46,6 +47,8 @@ __all__ = [
     "register_renderer",
 ]
 
+family()  # Workers inherit its name, so it must be there before the first of them starts.
+
 # Each is imported on first use, so that `Session` needs no IPython and loading stays quick.
 _HOMES = {
     "Chat": ".notebook.chat.widget",
@@ -69,4 +72,5 @@ def __dir__() -> list[str]:
 
 
 def load_ipython_extension(shell: Any) -> None:
+    start_own_family()
     import_module(".notebook.magics", __name__).load(shell)

@@ -13,6 +13,7 @@ BATCH = "assert ask_each(f'r{n}' for n in range(80)) == [f'R{n}' for n in range(
 @pytest.mark.parametrize("ending", ["interrupt", "kill", "kill before any save"])
 def test_a_rerun_asks_only_for_what_is_missing(notebook, xai, echo, ending):
     never = threading.Event()
+    notebook.run("%config Grok.pool_size = 16")
     xai.responder = lambda r: echo(r) if len(xai.requests) < 30 else Reply("late", gate=never)
     notebook.write(BATCH, id="batch")
     if ending == "kill":

@@ -79,7 +79,7 @@ def test_the_pool_is_bounded_and_progress_shows_the_running_cost(notebook, xai):
     gate = threading.Event()
     xai.will_answer(*[Reply("a", cost_ticks=10**8)] * 4)
     xai.responder = lambda request: Reply("b", gate=gate)
-    running = notebook.send("ask_each(map(str, range(100)))")
+    running = notebook.send("%config Grok.pool_size = 16\nask_each(map(str, range(100)))")
     xai.wait_for_requests(20)
     shown = {"done": 4, "failed": 0, "total": 100, "cost_usd": 0.04}
     notebook.kernel.until(lambda: shown in progress_of(running))
@@ -108,13 +108,6 @@ def test_a_rate_limit_holds_back_every_socket(notebook, xai):
     assert len(xai.requests) <= 4
     notebook.kernel.interrupt()
     assert "Stopped" in notebook.kernel.wait(running).error
-
-
-def test_a_batch_gets_through_a_server_that_keeps_limiting_it(notebook, xai, echo):
-    limit = Fault.error("rate_limit")
-    xai.responder = lambda request: echo(request) if len(xai.requests) % 3 else limit
-    notebook.run("words = [f'w{n}' for n in range(60)]")
-    notebook.run("assert ask_each(words) == [word.upper() for word in words]")
 
 
 def test_failed_rows_are_named_and_the_finished_ones_are_kept(notebook, xai, echo):

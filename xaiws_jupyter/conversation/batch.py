@@ -18,7 +18,7 @@ from ..errors import (
 from ..policy.failures import Kind
 from .record import FailedWhenRecorded
 from .spending import CapReached
-from .throttle import Throttle
+from .throttle import Throttle, Withdrawn
 
 MAX_FAILURES_IN_A_ROW = 32
 _HOPELESS = Kind.CREDITS, Kind.BAD_KEY, Kind.NO_KEY, Kind.UNKNOWN_MODEL, Kind.CERTIFICATE
@@ -27,37 +27,75 @@ _OF_ONE_ROW = Kind.MODERATION, Kind.TOO_LONG
 
 @dataclass(slots=True)
 class Batch:
+    """The rows of one call of `ask_each`, and what has become of them."""
+
     results: list[object]
     stops_at_failure: bool = False
     failures: dict[int, XaiwsError] = field(default_factory=dict)
     done: int = 0
     halted_by: XaiwsError | None = None
     """An error that every other row would meet too. Rows in flight finish, and no more start."""
+    stopped: bool = False
     _streak: int = 0
+    _answered: int = 0
+    _throttle: Throttle | None = None
 
     async def run(
         self, rows: Iterable[int], ask: Callable[[int, Throttle], Awaitable[object]], pool_size: int
     ) -> None:
-        """Rows start in order, which is what numbers equal prompts the same way each time."""
-        waiting, throttle = iter(rows), Throttle(pool_size)
+        """Ask the rows, beginning them in order. At most `pool_size` run at once."""
+        throttle = self._throttle = Throttle(pool_size)
+        running: set[asyncio.Task[None]] = set()
+        faults: list[BaseException] = []
 
-        async def work() -> None:
-            while not self.halted_by and (row := next(waiting, None)) is not None:
-                try:
-                    self.results[row] = await ask(row, throttle)
-                    self.done += 1
-                    self._streak = 0
-                except XaiwsError as error:
-                    self._fail(row, error)
-                await asyncio.sleep(0)  # Replayed rows never wait, and Stop must get through.
+        def ended(task: asyncio.Task[None]) -> None:
+            running.discard(task)
+            throttle.end_row()
+            if not task.cancelled() and (fault := task.exception()):
+                faults.append(fault)
+                throttle.end()
 
-        workers = [asyncio.ensure_future(work()) for _ in self.results[:pool_size]]
         try:
-            await asyncio.gather(*workers)
+            with throttle:
+                for row in rows:
+                    if self.stopped or not await throttle.begin_row():
+                        break
+                    running.add(task := asyncio.create_task(self._ask(row, ask, throttle)))
+                    task.add_done_callback(ended)
+                    await asyncio.sleep(0)  # Replayed rows never wait, and Stop must get through.
+                if running:
+                    await asyncio.wait(running)
         finally:
-            for worker in workers:
-                worker.cancel()
-            await asyncio.gather(*workers, return_exceptions=True)
+            for task in running:
+                task.cancel()
+            await asyncio.gather(*running, return_exceptions=True)
+        if faults:
+            raise faults[0]
+
+    def stop(self) -> None:
+        """Let the rows in flight finish, and send no others. Call this on the batch's loop."""
+        self.stopped = True
+        if self._throttle:
+            self._throttle.end()
+
+    async def _ask(
+        self, row: int, ask: Callable[[int, Throttle], Awaitable[object]], throttle: Throttle
+    ) -> None:
+        try:
+            self.results[row] = await ask(row, throttle)
+        except Withdrawn:
+            return
+        except XaiwsError as error:
+            self._fail(row, error)
+            if self.halted_by or (throttle.ending and not self.stopped):
+                self.halted_by = self.halted_by or error
+                throttle.end()
+            return
+        self.done += 1
+        self._streak = 0
+        if self._answered < throttle.answers:  # A replay proves nothing about today's server.
+            self._answered += 1
+            throttle.window.succeed()
 
     def _fail(self, row: int, error: XaiwsError) -> None:
         error.__context__ = None  # Its frames would keep the whole request alive.

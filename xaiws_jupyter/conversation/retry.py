@@ -7,23 +7,29 @@ from collections.abc import Awaitable, Callable
 
 from ..credentials.routes import Route, choose_route, unlock
 from ..diagnostics import debug
+from ..digests import digest
 from ..errors import RequestFailed
 from ..events import Notice
 from ..policy import images
 from ..policy.failures import Kind
 from ..policy.items import Item, Prefix
-from ..policy.retry import Circumstances, Remedy, backoff_s, choose_remedy
+from ..policy.pace import gives_up_on_limit, may_be_out_of_sockets
+from ..policy.retry import MAX_RETRY_AFTER_S, Circumstances, Remedy, backoff_s, choose_remedy
 from ..transport.reply import Reply
 from .attempt import Attempt, forget_positions
 from .payload import Payload, build_payload, own_images
-from .spending import LEDGER
 from .state import Run
+from .throttle import Slot, Throttle
 
+WAITING_FOR_CAP = "Waiting to see whether the requests in flight use up the spending cap."
 _WHY_WAIT = {Kind.OVERLOADED: "The server is overloaded", Kind.RATE_LIMIT: "Rate limit reached"}
 
 
 class RetriedRequest:
-    """`compact` makes room after an overflow, and says whether it could."""
+    """Sends one request until it is answered, or no remedy is left.
+
+    `compact` makes room after an overflow, and says whether it could.
+    """
 
     def __init__(
         self, run: Run, items: list[Item], compact: Callable[[], Awaitable[bool]] | None = None
@@ -32,34 +38,79 @@ class RetriedRequest:
         self._conversation = run.conversation
         self._used: list[Remedy] = []
         self._rejected_token: str | None = None
-        self._batch_successes = run.throttle.successes if run.throttle else 0
+        self._requeued = 0
+        self._told_of_cap = False
 
     async def reply(self) -> Reply:
+        """Return the reply, or raise the failure that could not be mended."""
         run, settings = self._run, self._run.settings
         while True:
             route = choose_route(settings, self._conversation.client.api_key)
             route = await unlock(route, settings, self._rejected_token)
             payload = build_payload(run, self._items)
             attempt = Attempt(run, payload, route)
+            size = sum([len(item.data) for item in payload.items]) if run.throttle else 0
+            slot = Slot(digest(route.url, run.options.model), attempt.tokens, size, run.answered)
             try:
-                async with run.throttle.slot() if run.throttle else contextlib.nullcontext():
-                    LEDGER.check(settings.max_cost_usd)
-                    return await attempt.send()
+                return await self._send(attempt, slot)
             except RequestFailed as error:
                 failure = error
             except BaseException:
                 if attempt.continued or attempt.parser.saw_output:
                     forget_positions(self._conversation)
                 raise
-            if reply := await self._recover(failure, attempt, payload, route):
+            if run.throttle and self._goes_back_in_line(run.throttle, failure, attempt, slot):
+                forget_positions(self._conversation)
+                attempt.parser.retract()
+            elif reply := await self._recover(failure, attempt, payload, route):
                 return reply
+
+    async def _send(self, attempt: Attempt, slot: Slot) -> Reply:
+        run, throttle = self._run, self._run.throttle
+
+        def pause() -> None:
+            if throttle:
+                throttle.check(slot)
+            elif not self._told_of_cap:
+                self._told_of_cap = True
+                run.emit(Notice(WAITING_FOR_CAP))
+
+        async with throttle.sending(slot) if throttle else contextlib.nullcontext():
+            with self._conversation.borrowed_channel():
+                reply = await attempt.send(pause)
+        run.answered = True
+        if throttle:
+            throttle.answered(reply.usage.input_tokens + reply.usage.output_tokens or slot.tokens)
+        return reply
+
+    def _goes_back_in_line(
+        self, throttle: Throttle, failure: RequestFailed, attempt: Attempt, slot: Slot
+    ) -> bool:
+        """Tell the batch of a limit that was met. Say whether the row just waits its turn again.
+
+        That is no fault of the row's, so it keeps its retries.
+        """
+        run, settings, kind = self._run, self._run.settings, Kind(failure.kind)
+        no_socket = may_be_out_of_sockets(kind, str(failure), connected=attempt.connected)
+        if no_socket and throttle.refused_socket():
+            return True
+        if kind is not Kind.RATE_LIMIT or failure.retry_after_s > MAX_RETRY_AFTER_S:
+            return False
+        stalls = throttle.refused(slot, failure, settings.retry_base_delay_ms / 1e3)
+        debug(settings.debug, "rate limit", stalls=stalls)
+        self._requeued += 1
+        if gives_up_on_limit(self._requeued, stalls, settings.max_retries):
+            if stalls:  # No other row gets through either.
+                throttle.end()
+            raise failure
+        if stalls or failure.retry_after_s or not throttle.answers:
+            run.emit(Notice("Rate limit reached. Slowing down to fit it."))
+        return True
 
     async def _recover(
         self, failure: RequestFailed, attempt: Attempt, payload: Payload, route: Route
     ) -> Reply | None:
         run, state, kind = self._run, self._conversation.state, Kind(failure.kind)
-        if kind is Kind.RATE_LIMIT:
-            self._forgive_if_batch_moves()
         circumstances = Circumstances(
             attempt.parser.saw_output,
             attempt.continued,
@@ -67,7 +118,8 @@ class RetriedRequest:
             route.oauth,
             any(item.encrypted for item in payload.items),
             any(item.image_bytes for item in payload.items),
-            self._conversation.channel.ever_connected,
+            self._conversation.channel.ever_connected
+            or bool(run.throttle and run.throttle.answers),
             failure.retry_after_s,
         )
         remedy = choose_remedy(kind, circumstances, self._used, run.settings.max_retries)
@@ -107,16 +159,7 @@ class RetriedRequest:
         wait_s = backoff_s(retry, base_s, failure.retry_after_s, random.random())
         why = _WHY_WAIT.get(kind, "The connection was lost")
         run.emit(Notice(f"{why}. Retry {retry} of {run.settings.max_retries} in {wait_s:.0f} s."))
-        if run.throttle and kind is Kind.RATE_LIMIT:
-            run.throttle.slow_down(wait_s)
         await asyncio.sleep(wait_s)
-
-    def _forgive_if_batch_moves(self) -> None:
-        """While other rows get through, a row that loses the race keeps its retries."""
-        throttle = self._run.throttle
-        if throttle and throttle.successes > self._batch_successes:
-            self._batch_successes = throttle.successes
-            self._used = [remedy for remedy in self._used if remedy is not Remedy.BACK_OFF]
 
     def _final(self, failure: RequestFailed, route: Route) -> RequestFailed:
         message = str(failure)

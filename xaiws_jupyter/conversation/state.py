@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -73,9 +73,21 @@ class WireState(Struct, omit_defaults=True):
 
 
 class Conversation:
-    def __init__(self, client: Client, id: str, state: WireState | None = None) -> None:
+    """A way to the server, and what the server knows of one history.
+
+    With `spare`, it has no socket of its own, and borrows one from there for each request.
+    """
+
+    def __init__(
+        self,
+        client: Client,
+        id: str,
+        state: WireState | None = None,
+        spare: list[Channel] | None = None,
+    ) -> None:
         self.client, self.id, self.state = client, id, state or WireState()
         self.channel = Channel(client.settings, client.on_change)
+        self._spare = spare
         self.head: Position | None = None
         self.storage_paused = False
         """The last request was too large to store."""
@@ -89,6 +101,25 @@ class Conversation:
     def opted_in(self) -> bool:
         """Whether its responses are to be stored, size permitting."""
         return self.note_stored is not None and self.client.settings.store
+
+    @contextlib.contextmanager
+    def borrowed_channel(self) -> Iterator[None]:
+        """Use an idle socket for one request, if this conversation shares them and one is open."""
+        if self._spare is None:
+            yield
+            return
+        connected_before = self.channel.ever_connected
+        while self._spare and self._spare[-1].state == "closed":
+            connected_before |= self._spare.pop().ever_connected
+        client = self.client
+        channel = self._spare.pop() if self._spare else Channel(client.settings, client.on_change)
+        self.channel = channel
+        channel.ever_connected |= connected_before
+        try:
+            yield
+        finally:
+            if channel.state != "closed":
+                self._spare.append(channel)
 
     @contextlib.asynccontextmanager
     async def turn(self) -> AsyncIterator[None]:
@@ -122,6 +153,8 @@ class Run:
     first_item: int = 0
     """How many items of history come before this turn."""
     refused_images: set[str] = field(default_factory=set)
+    answered: bool = False
+    """Whether any of its requests has had a reply."""
 
     @property
     def settings(self) -> Grok:

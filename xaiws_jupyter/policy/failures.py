@@ -64,7 +64,7 @@ _STATUSES = {
 
 ADVICE = {
     Kind.OVERLOADED: "The server is overloaded. Try again soon, or raise Grok.max_retries.",
-    Kind.RATE_LIMIT: "You are over the rate limit. Wait a little, or lower Grok.pool_size.",
+    Kind.RATE_LIMIT: "You are over the rate limit. Wait a little, and try again.",
     Kind.TOO_LONG: "Send less, or start afresh with `%grok reset`.",
     Kind.STORAGE: "Set XAIWS_STORE=0 and try again.",
     Kind.LOST_REFERENCE: "Try again: the full history will be sent.",

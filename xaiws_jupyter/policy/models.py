@@ -4,7 +4,11 @@ from typing import NamedTuple
 
 from ..events import TICKS_PER_USD, Usage
 
+DEFAULT_MODEL = "grok-4.7"
 LONG_PROMPT_TOKENS = 200_000
+GUESSED_OUTPUT_TOKENS = 500
+"""Thinking and answer together, where no reply has shown how long they are."""
+MODERATION_FEE_TICKS = TICKS_PER_USD // 20
 _EFFORTS = ("low", "medium", "high", "xhigh")
 
 
@@ -28,7 +32,7 @@ MODELS = {
 
 
 def window_of(model: str) -> int:
-    return MODELS.get(model, MODELS["grok-4.7"]).window
+    return MODELS.get(model, MODELS[DEFAULT_MODEL]).window
 
 
 def list_price_ticks(model: str, usage: Usage, *, with_cache: bool = True) -> int:
@@ -40,3 +44,9 @@ def list_price_ticks(model: str, usage: Usage, *, with_cache: bool = True) -> in
     total = (usage.input_tokens - hits) * fresh + hits * cached + usage.output_tokens * output
     doubled = 2 if usage.input_tokens >= LONG_PROMPT_TOKENS else 1
     return round(total * doubled * TICKS_PER_USD / 1e6)
+
+
+def estimate_ticks(model: str, input_tokens: int, output_tokens: int) -> int:
+    """Price tokens with no help from the cache, and an unknown model as the default one."""
+    usage = Usage(input_tokens, output_tokens=output_tokens)
+    return list_price_ticks(model if model in MODELS else DEFAULT_MODEL, usage)

@@ -36,11 +36,15 @@ class Grok(Layered):
     max_cost_usd = Setting[float | None](
         kinds.amount,
         None,
-        "Send no further request once this process has spent so many dollars.",
+        "Send no further request once this process and its workers have spent so many dollars.",
         strict=True,
     )
     max_tool_rounds = Setting(kinds.positive, 16, "Rounds of tool calls allowed in one turn.")
-    pool_size = Setting(kinds.pool, 16, "Sockets that `ask_each` uses at once, up to 256.")
+    pool_size = Setting(
+        kinds.pool,
+        512,
+        "The most rows that `ask_each` runs at once, up to 4096. It finds the rate limit itself.",
+    )
     context_window = Setting[int | None](
         kinds.positive,
         None,

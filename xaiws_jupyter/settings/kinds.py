@@ -63,7 +63,7 @@ def _whole(expected: str, low: int, high: int = 2**53) -> Callable[[object], int
 
 count = _whole("a whole number, 0 or more", 0)
 positive = _whole("a whole number above 0", 1)
-pool = _whole("a whole number from 1 to 256", 1, 256)
+pool = _whole("a whole number from 1 to 4096", 1, 4096)
 amount = _number("a number, 0 or more", lambda number: number >= 0)
 ratio = _number("a number above 0 and at most 1", lambda number: 0 < number <= 1)
 temperature = _number("a number from 0 to 2", lambda number: 0 <= number <= 2)

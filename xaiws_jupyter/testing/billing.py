@@ -6,10 +6,11 @@ from typing import NamedTuple
 from .models import Model
 from .request import Request, of_type, parts_of, text_of
 from .script import Reply
-from .wordings import Json
+from .wordings import ERRORS, Json
 
 CHARS_PER_TOKEN = 4
 IMAGE_TOKENS = 256
+MODERATION_FEE_TICKS = 5 * 10**8
 _CACHE_ENTRIES = 200_000
 
 
@@ -49,6 +50,13 @@ def measure(request: Request) -> list[Prefix]:
     preamble = (request.instructions or "") + str(request.body.get("tools") or "")
     start = Prefix(hash((request.body["model"], preamble)), len(preamble))
     return _extend(start, request.context)
+
+
+def billed_ticks(reply: Reply, usage: Json) -> int:
+    """Return what a reply costs. One that was begun is billed in full, whoever cuts it off."""
+    if reply.fault and reply.fault.action == "error" and not reply.fault_after:
+        return MODERATION_FEE_TICKS if reply.fault.wording in ERRORS["moderation"] else 0
+    return int(usage.get("cost_in_usd_ticks") or 0)
 
 
 class Meter:

@@ -2,11 +2,13 @@
 
 import asyncio
 import threading
+import time
 from collections import deque
 
 from . import billing, wordings
 from .admission import Admission
 from .controls import Controls
+from .limits import RateLimits
 from .models import Model, list_language_models, list_models
 from .playback import play
 from .request import Request, of_type
@@ -26,6 +28,7 @@ class Service:
         self.peers: set[Peer] = set()
         self.storage = Storage()
         self._admission = Admission(controls, self.storage)
+        self._limits = RateLimits(controls)
         self._meter = billing.Meter()
         self._unkept_requests = 0
         self._arrival = threading.Condition()
@@ -61,6 +64,7 @@ class Service:
             peer.strike(self.controls.refuse_upgrade)
             return
         self._admission.check_key(peer.headers)
+        self._limits.admit_socket(sum(1 for each in self.peers if each.number))
         self.controls.connections += 1
         peer.upgrade(self.controls.connections)
 
@@ -85,6 +89,9 @@ class Service:
         )
         try:
             model, prompt = self._admission.admit(request, message, peer.memory)
+            self._limits.admit(
+                time.monotonic(), request.body["model"], billing.tokens(prompt[-1].chars)
+            )
             reply = self._next_reply(request)
         except Refusal as refusal:
             request.rejected = refusal.wording.message
@@ -138,6 +145,11 @@ class Service:
             stream.finish(self._meter.usage(prompt, stream.output, reply, model))
             events, output = stream.events, stream.output
         response = events[-1].get("response", {})
+        usage = response.get("usage") or {}
+        self.controls.billed_ticks += billing.billed_ticks(reply, usage)
+        self._limits.add_output(
+            time.monotonic(), request.body["model"], usage.get("output_tokens", 0)
+        )
 
         def store() -> None:
             if stores and "id" in response:

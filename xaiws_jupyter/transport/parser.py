@@ -63,7 +63,7 @@ class ResponseParser:
         self._shown: tuple[list[str], list[str]] = [], []
         """The text and the thinking that were emitted, indexed by whether it is thinking."""
         self._running: dict[str, ToolCall] = {}
-        self._chars = self._done_bytes = 0
+        self.chars = self._done_bytes = 0
         self._serial = next(_serials)
         self.saw_output = False
         self.response = Response()
@@ -117,8 +117,8 @@ class ResponseParser:
                 return  # A summary and the full reasoning may both come, with the same words.
             if frame.summary_index != block.part:
                 block.part, delta = frame.summary_index, PARAGRAPH + delta
-        self._chars += len(delta)
-        if self._chars > MAX_RESPONSE_CHARS:
+        self.chars += len(delta)
+        if self.chars > MAX_RESPONSE_CHARS:
             raise LimitError("The response passed 8 MiB of text. Ask for less at a time.")
         block.pieces.append(delta)
         shown.append(gap + delta)

@@ -32,7 +32,7 @@ class Conversations:
     def get(self, session: str | None) -> Conversation:
         files = self._files
         if session is None:
-            return Conversation(self._client, digest(files.identity, "one-off"))
+            return Conversation(self._client, digest(files.identity, "one-off"), spare=self.spare)
         with files.lock:
             id = digest(files.identity, _note_name(session))
             if session not in self.named:
@@ -46,15 +46,11 @@ class Conversations:
     @contextlib.asynccontextmanager
     async def turn_in(self, session: str | None) -> AsyncIterator[Conversation]:
         conversation = self.get(session)
-        if session is None and self.spare:
-            conversation.channel = self.spare.pop()
         try:
             async with conversation.turn():
                 yield conversation
         finally:
-            if session is None:
-                self.spare.append(conversation.channel)
-            else:
+            if session is not None:
                 self._write_state(session, conversation.state)
 
     def stores(self, session: str) -> bool:
