@@ -12,8 +12,10 @@ from statistics import median
 from bench import print_table, prose, workbench
 from nbformat.v4 import new_output
 
-from xaiws_jupyter.conversation.book.journal import Journal
-from xaiws_jupyter.conversation.book.saved import SavedNotebook
+from xaiws_jupyter.document.record import make_record
+from xaiws_jupyter.recording.journal import Journal
+from xaiws_jupyter.recording.journal_folder import Index
+from xaiws_jupyter.recording.journal_format import Memo
 
 from support.chat import ChatPage
 from support.kernel import Kernel, new_id
@@ -114,12 +116,16 @@ def large_file(home: Path, scale: int) -> Rows:
 
 
 def many_journals(home: Path, scale: int) -> Rows:
-    """A notebook with no journal looks in the others, in case it was renamed."""
-    folder = home / "xaiws" / "journals"
+    """A notebook with no journal looks in the index of the others, in case it was renamed."""
+    folder, index = home / "xaiws" / "journals", Index()
     for _ in range(100 * scale - len(list(folder.glob("*.sqlite")))):
         journal = Journal(folder / f"{new_id()}.sqlite", home / "other.ipynb")
-        journal.put_entries({}, new_id(), {new_id(): 0 for _ in range(100)}, SavedNotebook())
+        cells = [new_id() for _ in range(100)]
+        for cell in cells:
+            journal.add_memo(Memo.of(cell, make_record(0, [])))
+        index.list(journal.database.path, [f"{cell} 0" for cell in cells])
         journal.database.close()
+    index.database.close()
     times = []
     for _ in range(5):
         notebook = open_notebook(home)

@@ -110,6 +110,7 @@ def test_replay_mode_shows_the_saved_turns_alone_and_never_asks(notebook, xai):
 
 
 def test_clear_lasts_and_ends_an_answer_on_its_way(notebook, xai):
+    notebook.lab = True
     chat = ChatPage(notebook)
     chat.ask("Saved")
     notebook.save()
@@ -120,6 +121,7 @@ def test_clear_lasts_and_ends_an_answer_on_its_way(notebook, xai):
     chat.send("clear")
 
     assert chat.hear("state")["attempt"] is None
+    chat.transcript.update(chat.hear("saved")["output"])
     assert reopened(notebook).prompts == []
 
 

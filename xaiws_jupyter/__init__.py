@@ -74,3 +74,7 @@ def __dir__() -> list[str]:
 def load_ipython_extension(shell: Any) -> None:
     start_own_family()
     import_module(".notebook.magics", __name__).load(shell)
+
+
+def unload_ipython_extension(shell: Any) -> None:
+    import_module(".notebook.magics", __name__).unload(shell)

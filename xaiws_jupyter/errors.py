@@ -46,6 +46,10 @@ class ReplayMiss(XaiwsError):
     """Replay mode found no recording for a call."""
 
 
+class FailedWhenRecorded(XaiwsError):
+    """Stands for a row's error in replay mode, with its message."""
+
+
 class ProtocolError(XaiwsError):
     """The server sent something that is not a Responses event."""
 

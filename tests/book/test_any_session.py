@@ -99,6 +99,7 @@ class User:
         self.xai.forget_stored()
 
     def restart(self):
+        self.tell_order()
         self.notebook.restart()
         self.notebook.run(id="load")
 

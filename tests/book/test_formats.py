@@ -12,14 +12,20 @@ from pathlib import Path
 import nbformat
 import pytest
 
-from xaiws_jupyter.conversation.book.journals import journal_file
-from xaiws_jupyter.conversation.record import Unusable, read_record
+from xaiws_jupyter.document.record import Record, Unusable, read_record
 from xaiws_jupyter.notebook.display.rendering import answer_markdown
+from xaiws_jupyter.recording.journal_folder import journal_file
 
 from support.notebook import nbval
 
 STORED = Path(__file__).with_name("format_1")
 ODD_VALUES = [None, True, -1, 2**70, 1e300, "", "<img src=x>", "\ud800", [], [[]], {}, {"a": 1}]
+
+
+def shown(outputs):
+    """What the outputs show, and which answers their records hold."""
+    records = [each.get("metadata", {}).get("xaiws", {}) for each in outputs]
+    return [{**each, "metadata": None} for each in outputs], [r.get("answers") for r in records]
 
 
 def test_its_records_pass_nbval(tmp_path):
@@ -31,7 +37,7 @@ def test_its_records_pass_nbval(tmp_path):
 @pytest.mark.parametrize("kept", ["export", "journal"])
 def test_its_export_and_its_journal_each_bring_back_every_output(xai, folder, open_notebook, kept):
     saved = nbformat.read(STORED / "study.ipynb", 4)
-    outputs = [cell.outputs for cell in saved.cells]
+    outputs = [shown(cell.outputs) for cell in saved.cells]
     for cell in saved.cells:
         cell.outputs = []
     nbformat.write(saved, folder / "study.ipynb")
@@ -50,7 +56,7 @@ def test_its_export_and_its_journal_each_bring_back_every_output(xai, folder, op
     assert ("cake" in xai.requests[-1].user_messages[0]) == (kept == "journal")
     notebook.delete("new")
 
-    assert [result.outputs for result in notebook.run_all()] == outputs
+    assert [shown(result.outputs) for result in notebook.run_all()] == outputs
     assert len(xai.requests) == 1
 
 
@@ -70,7 +76,9 @@ def test_a_mangled_record_is_refused_or_shown_as_harmless_text():
     lines = (STORED / "study.grok.jsonl").read_text("utf-8").splitlines()
     for _ in range(5_000):
         with contextlib.suppress(Unusable):
-            record = read_record(json.dumps(mutate(json.loads(chance.choice(lines)), chance)))
+            record = read_record(
+                json.dumps(mutate(json.loads(chance.choice(lines)), chance)), Record
+            )
             for recording in record.answers:
                 assert "<img" not in answer_markdown(recording.as_answer()).split("```")[0]
                 shown += 1

@@ -62,6 +62,8 @@ def test_named_conversations_and_one_offs_stay_apart_across_a_kill(notebook, xai
     notebook.save()
     notebook.run("%%grok -s side\ns1b", "s1")
     ask(notebook, "unsaved")
+    if not notebook.lab:
+        notebook.save()
 
     notebook.restart()
     notebook.run(id="load")
@@ -135,7 +137,7 @@ def test_a_closed_journal_is_found_in_a_folder_with_any_name(xai, open_notebook,
     first.run("%%grok\n$`x`")
     first.kernel.kill()
     first.save().rename(first.path.with_name("new name.ipynb"))
-    (file,) = data.rglob("*.sqlite")
+    (file,) = data.glob("xaiws/journals/*.sqlite")
     with contextlib.closing(sqlite3.connect(file)) as journal:
         journal.execute("PRAGMA wal_checkpoint")
     assert list(file.parent.iterdir()) == [file]
@@ -199,8 +201,8 @@ def test_the_extension_makes_a_move_right_with_no_save(xai, open_notebook):
 
 
 @pytest.mark.parametrize("order", ["load a new b c", "top c a b", "load b c new a"])
-def test_run_all_shows_the_order_of_cells_that_are_not_saved_yet(xai, open_notebook, order):
-    notebook = open_notebook()
+def test_run_all_follows_the_page_though_every_cell_is_queued(xai, open_notebook, order):
+    notebook = open_notebook(lab=True)
     notebook.run(LOAD, "load")
     ask(notebook, "a", "b", "c")
     notebook.save()

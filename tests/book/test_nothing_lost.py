@@ -39,7 +39,7 @@ def test_two_kernels_on_one_notebook_lose_no_answer(notebook, xai, open_notebook
     assert [each.kernel.wait(result).stderr for each, result in running] == ["", ""]
     notebook.run("%%grok\nFrom one", "one")
     other.run("%%grok\nFrom the other", "two")
-    assert xai.requests[-1].user_messages == ["From one", "From the other"]
+    assert xai.requests[-1].user_messages == ["From the other"]
 
     notebook.restart()
     notebook.run_all()
@@ -92,7 +92,7 @@ def test_a_full_disk_gives_the_answer_and_keeps_the_history(notebook, xai):
 
 def make_newer(journal):
     with contextlib.closing(sqlite3.connect(journal)) as connection:
-        connection.execute("PRAGMA user_version = 2")
+        connection.execute("PRAGMA user_version = 3")
 
 
 def overwrite(journal, start):
@@ -128,7 +128,7 @@ def test_a_newer_or_damaged_journal_is_reported_and_untouched(notebook, xai, hom
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda output: output.metadata.xaiws.update(format=2), "newer xaiws-jupyter"),
+        (lambda output: output.metadata.xaiws.update(format=3), "newer xaiws-jupyter"),
         (lambda output: output.metadata.xaiws.update(answers=7), "is damaged"),
         (lambda output: output.data.update({"text/plain": "Forged"}), "does not match its answer"),
     ],

@@ -82,7 +82,7 @@ def test_reports_about_one_machine_pass_nbval_and_are_live_elsewhere(notebook, x
 
 
 @pytest.mark.parametrize("runner", ["papermill", "jupyter execute"])
-def test_a_runner_that_names_no_notebook_replays_what_was_saved_and_nothing_else(
+def test_a_runner_that_names_no_notebook_pays_once_for_what_was_not_saved(
     notebook, xai, open_notebook, runner, home
 ):
     other = open_notebook("other.ipynb")
@@ -101,5 +101,4 @@ def test_a_runner_that_names_no_notebook_replays_what_was_saved_and_nothing_else
     for _ in range(2):
         subprocess.run(command, cwd=notebook.path.parent, env=env, check=True)
 
-    assert [each.user_messages for each in xai.requests[2:]] == [["Saved", "The news tonight"]] * 2
-    assert not any(b"tonight" in file.read_bytes() for file in home.glob("data/xaiws/journals/*"))
+    assert [each.user_messages for each in xai.requests[2:]] == [["Saved", "The news tonight"]]

@@ -57,17 +57,6 @@ def test_import_brings_another_notebooks_recordings(notebook, xai, open_notebook
     assert len(xai.requests) == 1
 
 
-def test_a_damaged_export_is_reported_and_never_overwritten(notebook, xai):
-    export = notebook.path.with_suffix(".grok.jsonl")
-    for content, cause in [('{"format": 2}\n', "newer"), ("<<<<<<< HEAD\n", "damaged")]:
-        export.write_text(content)
-
-        assert cause in notebook.run(f"%%grok\nAbout {cause}").stderr
-        assert cause in notebook.run("%grok export", fails=True).error
-        assert export.read_text() == content
-    assert "cannot be read" in notebook.run("%grok import nothing.jsonl", fails=True).error
-
-
 def test_a_pi_thread_continues_with_its_encrypted_reasoning(notebook, xai, tmp_path):
     xai.will_answer(Reply("Seed", thinking="Hm."), "Seed")
     notebook.run("%%grok -s seed\nOne")
@@ -114,14 +103,18 @@ def test_forget_deletes_the_journal_and_what_the_server_stored(xai, open_noteboo
     assert stored and journals(home)
 
     key, xai.api_key = xai.api_key, "another"
-    assert "could not be deleted" in notebook.run("%grok forget", "forget", fails=True).error
+    assert "could not be deleted" in notebook.run("%grok forget --yes", "forget", fails=True).error
     xai.api_key = key
     notebook.run(id="forget")
     notebook.run("x = 1")
 
     assert (xai.deleted, journals(home)) == (stored, [])
     notebook.run("%%grok\nTwo")
-    assert xai.requests[-1].user_messages == ["Two"]
+    assert xai.requests[-1].user_messages == ["One", "Two"]
+    notebook.cell("a").outputs = []
+    notebook.save()
+    notebook.restart()
+    notebook.run(id="load")
     notebook.run(id="a")
     assert len(xai.requests) == 3
 
@@ -137,7 +130,7 @@ def test_journals_of_deleted_notebooks_are_shown_and_can_be_cleared(
     notebook.run("%%grok\nTwo")
 
     assert "1 journal with no notebook (0." in notebook.run("%grok status").stdout
-    notebook.run("%grok forget --orphans")
+    notebook.run("%grok forget --orphans --yes")
 
     assert (len(journals(home)), len(xai.deleted)) == (1, 1)
     assert "Orphans" not in notebook.run("%grok status").stdout

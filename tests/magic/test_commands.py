@@ -11,13 +11,15 @@ def test_help_lists_every_flag_and_subcommand_and_each_completes(notebook):
     shown = notebook.run("%grok help").stdout
     complete = notebook.kernel.complete
 
-    assert set(complete("%%grok -")) == set(re.findall(r"(?<= )--?[a-z-]+", shown))
+    assert set(complete("%%grok -")) == set(
+        re.findall(r"(?<= )--?[a-z-]+", shown.split("%grok COMMAND")[0])
+    )
     assert set(complete("%grok ")) == set(re.findall(r"^  ([a-z]+) ", shown, re.MULTILINE))
     assert len(complete("%grok ")) == 13
     assert complete("%%grok --web --e") == ["--effort"]
     assert complete("%%grok --effort l") == ["low"]
     assert complete("%%grok -m grok-4.7") == ["grok-4.7"]
-    assert complete("%grok forget --") == ["--orphans"]
+    assert complete("%grok forget --") == ["--orphans", "--yes"]
     notebook.run("def look_up(): pass")
     assert "look_up" in complete("%%grok --tool look")
 

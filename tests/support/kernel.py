@@ -71,9 +71,13 @@ class Result:
 
     @property
     def new_cells(self):
-        return [
-            each["text"] for each in self.reply["payload"] if each["source"] == "set_next_input"
-        ]
+        offered = [e["text"] for e in self.reply["payload"] if e["source"] == "set_next_input"]
+        return offered + [each["cell"]["source"] for each in self.told("insert")]
+
+    def told(self, type):
+        """The messages of this type that the lab extension was sent."""
+        data = [m["content"]["data"] for m in self.messages if m["msg_type"] == "comm_msg"]
+        return [each for each in data if each.get("type") == type]
 
     @property
     def changes(self):
@@ -96,7 +100,7 @@ class Kernel:
         self.client.wait_for_ready(TIMEOUT_S)
         self._results = {}
 
-    def send(self, code, *, interactive=True, date=None, **metadata):
+    def send(self, code, *, interactive=True, **metadata):
         """Start a cell without waiting for it."""
         content = {
             "code": code,
@@ -104,8 +108,13 @@ class Kernel:
             "allow_stdin": interactive,
             "stop_on_error": False,
         }
-        message = self.client.session.msg("execute_request", content, metadata=metadata)
-        message["header"]["date"] = date or message["header"]["date"]
+        return self._send("execute_request", content, metadata)
+
+    def send_comm(self, kind, comm_id, data, **content):
+        return self._send(kind, {"comm_id": comm_id, "data": data, **content}, {})
+
+    def _send(self, kind, content, metadata):
+        message = self.client.session.msg(kind, content, metadata=metadata)
         self.client.shell_channel.send(message)
         result = self._results[message["header"]["msg_id"]] = Result(message["header"]["msg_id"])
         return result

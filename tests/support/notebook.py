@@ -1,23 +1,22 @@
 """A notebook as a front end holds it: cells that are edited, run in a real kernel, and saved."""
 
+import json
 import os
 import subprocess
 import sys
-from datetime import UTC, datetime
 
 import nbformat
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from xaiws_jupyter.digests import stamp_of
-
 from .kernel import checked, new_id
 
 LOAD = "%load_ext xaiws_jupyter"
+LISTEN = "import xaiws_jupyter.notebook.kernel.workspace as _; _.current_workspace()"
 KERNELSPEC = {"name": "python3", "display_name": "Python 3", "language": "python"}
 
 
 class Notebook:
-    """`ids` and `lab` say whether the front end sends cell ids, and the extension's live order."""
+    """`ids` and `lab` say whether the front end sends cell ids, and has the extension."""
 
     def __init__(self, path, start_kernel, *, ids=True, lab=False, **env):
         self.path, self.ids, self.lab, self.env = path, ids, lab, env
@@ -34,7 +33,7 @@ class Notebook:
         self.env |= env
         named = {"JPY_SESSION_NAME": str(self.path)}
         self.kernel = self._start_kernel(self.path.parent, **(named | self.env))
-        self._client = new_id()
+        self._page, self._running = None, {}
 
     def cell(self, id):
         return next(cell for cell in self.cells if cell["id"] == id)
@@ -53,17 +52,20 @@ class Notebook:
         self.cells.remove(self.cell(id))
         self._deleted.append(id)
 
-    def send(self, source=None, id=None, *, before=None, date=None):
+    def send(self, source=None, id=None, *, before=None):
         """Start a cell. With no source, it is the cell `id` as it stands."""
         id = id if source is None else self.write(source, id, before=before)
         metadata = {"cellId": id, "deletedCells": self._deleted} if self.ids else {}
         self._deleted = []
         if self.lab:
-            metadata["xaiws"] = self._outline()
+            self.tell_page()
+            metadata["xaiws"] = {"page": self._page}
         cell = self.cell(id)
-        result = self.kernel.send(cell.source, date=date, **metadata)
+        result = self.kernel.send(cell.source, **metadata)
         cell.outputs = []
         result.outputs = cell.outputs
+        if self.lab:
+            self._running[id], self._told[id] = result, None
         return result
 
     def run(self, source=None, id=None, *, before=None, fails=False):
@@ -74,9 +76,14 @@ class Notebook:
 
     def run_all_at_once(self):
         """As JupyterLab does it: every request is sent before the first reply."""
-        now = datetime.now(UTC)
-        sent = [self.send(id=cell.id, date=now) for cell in self.cells if cell.cell_type == "code"]
+        sent = [self.send(id=cell.id) for cell in self.cells if cell.cell_type == "code"]
         return [checked(self.kernel.wait(result), fails=False) for result in sent]
+
+    def reopen(self):
+        """Close the page without saving, and open the file again. The kernel lives on."""
+        self.cells = nbformat.read(self.path, 4).cells
+        self.kernel.client.session.session = new_id()
+        self._page, self._running, self._deleted = None, {}, []
 
     def save(self):
         for count, cell in enumerate(self.cells, 1):
@@ -87,18 +94,39 @@ class Notebook:
         )
         return self.path
 
-    def _outline(self):
-        def describe(cell):
-            grok = cell.cell_type == "code" and cell.source.startswith("%%grok")
-            return [cell.id, "grok" if grok else cell.cell_type, stamp_of(cell.source) * grok]
+    def tell_page(self, **more):
+        """Send the cells as the extension does. It says nothing of one that has not finished."""
+        send = self.kernel.send_comm
+        if self._page is None:
+            self._page, self._told = new_id(), {}
+            self.kernel.client.execute(LISTEN, silent=True)
+            send("comm_open", self._page, {"protocol": 1}, target_name="xaiws")
+        self._running = {id: each for id, each in self._running.items() if not each.reply}
+        known = self._running.keys() & self._told.keys()
+        now = {cell.id: _described(cell) for cell in self.cells if cell.id not in known}
+        cells = [json.loads(text) for id, text in now.items() if self._told.get(id) != text]
+        self._told |= now
+        place = {"root": str(self.path.parent), "path": self.path.name}
+        order = [cell.id for cell in self.cells]
+        self._told = {id: self._told[id] for id in order}
+        return send("comm_msg", self._page, place | {"cells": cells, "order": order} | more)
 
-        return {
-            "root": str(self.path.parent),
-            "path": self.path.name,
-            "client": self._client,
-            "cells": [describe(cell) for cell in self.cells],
-            "markdown": {c.id: c.source for c in self.cells if c.cell_type == "markdown"},
+    def stale(self):
+        """The marks that the kernel gives the page, by cell."""
+        result = self.tell_page(review=1)
+        self.kernel.until(lambda: result.told("marks"))
+        return result.told("marks")[0]["stale"]
+
+
+def _described(cell):
+    outputs = cell.get("outputs", [])
+    return json.dumps(
+        {name: cell.get(name) for name in ("id", "cell_type", "source", "execution_count")}
+        | {
+            "outputs": [each for each in outputs if "xaiws" in each.get("metadata", ())],
+            "blank": all(each.get("data", {}).get("text/plain") == "" for each in outputs),
         }
+    )
 
 
 def nbval(*paths, folder):

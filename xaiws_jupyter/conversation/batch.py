@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from ..errors import (
     CredentialError,
+    FailedWhenRecorded,
     InputError,
     LimitError,
     LoopDetected,
@@ -16,7 +17,6 @@ from ..errors import (
     XaiwsError,
 )
 from ..policy.failures import Kind
-from .record import FailedWhenRecorded
 from .spending import CapReached
 from .throttle import Throttle, Withdrawn
 

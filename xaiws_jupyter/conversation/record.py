@@ -1,26 +1,13 @@
-"""The record: what travels in a notebook's output metadata, and in exports.
+"""An answered turn as it is recorded: what came back, and salted digests of what was sent."""
 
-It holds what came back, and only salted digests of what was sent. It is untrusted input.
-"""
-
-from collections.abc import Sequence
 from typing import Annotated, Any
 
-import msgspec
 from msgspec import Meta, Struct
 from msgspec.structs import astuple, replace
 
 from ..digests import digest
-from ..errors import XaiwsError
 from ..events import Answer, Citation, ToolCall, Usage
 from ..prompt.question import Sent
-
-FORMAT = 1
-MAX_RECORD_BYTES = 2**20
-
-
-class Unusable(Exception):
-    """A record cannot be used. The message completes "The record ..."."""
 
 
 class Call(Struct, frozen=True, omit_defaults=True):
@@ -62,7 +49,7 @@ class Recording(Struct, frozen=True):
         return replace(self, calls=(*self.calls[:-1], replace(self.calls[-1], text=text)))
 
     def as_answer(self, value: Any = None, *, replayed: bool = False) -> Answer:
-        """What the model said before calling a tool counts as thinking."""
+        """Return the turn as users see it. What was said before a tool call counts as thinking."""
         *earlier, last = calls = self.calls
         thoughts = [said for call in earlier for said in (call.thinking, call.text)]
         return Answer(
@@ -80,80 +67,5 @@ class Recording(Struct, frozen=True):
 
 
 def link_of(last: Call) -> str:
+    """Return the digest that names a turn, in histories and in the journal."""
     return digest(last.key, last.text)
-
-
-class Placement(Struct, frozen=True):
-    """A turn's place in a conversation. `after` is a CRC of the links above it."""
-
-    session: str
-    link: str
-    after: int
-
-
-class Failure(Struct, frozen=True):
-    """A row of a batch that failed, which replay mode fails again. `nth` numbers a cell's calls."""
-
-    nth: int
-    salt: str
-    key: str
-    message: str
-
-
-class FailedWhenRecorded(XaiwsError):
-    """Stands for a row's error in replay mode, with its message."""
-
-
-class Record(Struct, frozen=True, omit_defaults=True):
-    format: int
-    stamp: int
-    cost: int
-    answers: tuple[Recording, ...] = ()
-    turns: tuple[Placement, ...] = ()
-    failures: tuple[Failure, ...] = ()
-    shown: bool = False
-    """The one answer's text is left out here, because it is the output's own `text/plain`."""
-    chat: str | None = None
-    prompts: tuple[str, ...] = ()
-    """What the user typed in a chat, which its transcript shows as well."""
-    images: tuple[int, ...] = ()
-    cell: str = ""
-    """In an export, the id of the cell."""
-
-
-def make_record(stamp: int, answers: Sequence[Recording], **rest: Any) -> Record:
-    cost = sum(answer.usage.cost_ticks or 0 for answer in answers)
-    return Record(FORMAT, stamp, cost, tuple(answers), **rest)
-
-
-def as_metadata(record: Record) -> dict[str, Any]:
-    if record.shown:
-        record = replace(record, answers=(record.answers[0].with_text(""),))
-    return {"xaiws": msgspec.to_builtins(record)}
-
-
-class _Versioned(Struct):
-    format: int
-
-
-def read_record(data: bytes | str | msgspec.Raw, shown_text: str = "") -> Record:
-    try:
-        if msgspec.json.decode(data, type=_Versioned).format > FORMAT:
-            raise Unusable("was written by a newer xaiws-jupyter. Upgrade to use it")
-        record = msgspec.json.decode(data, type=Record)
-    except (ValueError, msgspec.DecodeError, RecursionError) as error:
-        raise Unusable(f"is damaged ({error})") from None
-    if record.shown:
-        record = replace(record, answers=tuple(a.with_text(shown_text) for a in record.answers))
-    for answer in record.answers:
-        *earlier, last = answer.calls
-        if answer.link != link_of(last):
-            raise Unusable("does not match its answer, which was edited or damaged")
-        whole = all(call.functions for call in earlier) and not last.functions
-        if not whole or answer.calls[0].key != answer.sent.key:
-            raise Unusable("is damaged (its calls do not fit together)")
-    if record.chat is not None and {len(record.prompts), len(record.images)} != {
-        len(record.answers)
-    }:
-        raise Unusable("is damaged (its prompts and answers do not pair up)")
-    return record

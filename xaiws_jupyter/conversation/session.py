@@ -5,7 +5,6 @@ import inspect
 import re
 from collections import deque
 from collections.abc import AsyncGenerator, Mapping, Sequence
-from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, Self
 
 from ..digests import nonce
@@ -17,17 +16,16 @@ from ..prompt.options import resolve_options
 from ..prompt.question import make_question, resolver_for
 from ..prompt.tools.calls import Result, execute_here
 from ..settings import Grok
+from . import reentry
 from .compactor import compact
 from .state import Client, Conversation, PayloadHook, ResponseHook, Run, WireState
-from .turn import Script, run_turn
+from .turn import Past, Script, read_value, run_turn
 
 if TYPE_CHECKING:
     from ..prompt.tools.functions import Tool
 
 MAX_UNREAD_EVENTS = 4_096
 MAX_UNREAD_CHARS = 8 * 2**20
-
-_awaiting_tools: ContextVar[tuple["Session", ...]] = ContextVar("awaiting_tools", default=())
 
 
 class Session:
@@ -76,11 +74,12 @@ class Session:
         async with self._conversation.turn():
             run = Run(self._conversation, options, on_event)
             script = Script("", question.sent("", ""))
-            outcome = await run_turn(run, question, script, lambda _: self._items, self._execute)
+            outcome = await run_turn(run, question, script, Past(self._items), self._execute)
+            answer = outcome.recording.as_answer(read_value(options, outcome.recording))
             self._items += [item for segment in outcome.segments for item in segment]
-            self.turns.append((prompt, outcome.answer))
-        on_event(Finished(outcome.answer))
-        return outcome.answer
+            self.turns.append((prompt, answer))
+        on_event(Finished(answer))
+        return answer
 
     async def stream(self, prompt: str, **arguments: Any) -> AsyncGenerator[Event, None]:
         """The events of `ask`, ending in `Finished`. Closing this early stops the request."""
@@ -127,17 +126,13 @@ class Session:
                 "Replay mode never connects, and a Session has no recordings. "
                 'Pass mode="live" to let it ask.'
             )
-        if self in _awaiting_tools.get():
-            raise InputError("A tool cannot ask in the session that called it. Use another one.")
+        reentry.refuse(self)
 
     async def _execute(
         self, tools: Mapping[str, "Tool"], calls: Sequence[ToolCall]
     ) -> list[Result]:
-        outer = _awaiting_tools.set((*_awaiting_tools.get(), self))
-        try:
+        with reentry.waiting(self):
             return await execute_here(tools, calls)
-        finally:
-            _awaiting_tools.reset(outer)
 
 
 def _settings_from(arguments: Mapping[str, object]) -> Grok:

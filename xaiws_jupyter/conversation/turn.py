@@ -1,18 +1,18 @@
 """One turn: model calls and the tools between them, each call replayed if it can be, else asked."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..digests import digest, nonce
 from ..errors import LimitError, ReplayMiss, SchemaMismatch
-from ..events import Answer, Retracted, TextDelta, ThinkingDelta, ToolActivity
+from ..events import Retracted, TextDelta, ThinkingDelta, ToolActivity
 from ..policy.items import Item, message
+from ..prompt.options import Options
 from ..prompt.question import Question, Sent, content_of, parts_digest
 from ..prompt.tools.calls import Execute, Result
 from ..transport.reply import PARAGRAPH
 from .model_call import ModelCaller
 from .record import Call, Recording, link_of
-from .spending import LEDGER
 from .state import Run
 
 Segments = list[list[Item]]
@@ -22,48 +22,58 @@ _NOT_KEPT = Result(["[This tool's result was not kept.]"])
 
 
 class Script(NamedTuple):
-    """What a turn may replay, and what it is keyed by."""
+    """What a turn is keyed by, and what it may replay."""
 
     salt: str
     sent: Sent
-    recording: Recording | None = None
-    segments: Segments | None = None
-    """The recorded turn's own items, where this machine's journal has them."""
+    recordings: Sequence[Recording] = ()
+    """The one that fits the question, then any that went on from other results of its tools."""
+    segments: Mapping[str, Segments] = {}
+    """The items of those recordings by link, where this machine's journal has them."""
     pinned: bool = False
     may_ask: bool = True
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether the first recording is the outcome, with no tool to run."""
+        return bool(self.recordings) and (self.pinned or len(self.recordings[0].calls) == 1)
+
+
+class Past(NamedTuple):
+    """A turn's history as items for the wire, with notes on what they lack."""
+
+    items: Sequence[Item] = ()
+    notes: Sequence[str] = ()
+
 
 class Outcome(NamedTuple):
-    answer: Answer
+    """A finished turn."""
+
     recording: Recording
     segments: Segments
+    replayed: bool
 
 
 async def run_turn(
-    run: Run,
-    question: Question,
-    script: Script,
-    history: Callable[[Run], list[Item]],
-    execute: Execute,
+    run: Run, question: Question, script: Script, past: Past, execute: Execute
 ) -> Outcome:
-    """`history` is read only if the server has to be asked."""
-    recorded = script.recording
-    if recorded and script.pinned:
-        for call in recorded.calls:
+    """Replay the turn's model calls while they fit, ask for the rest, and run the tools."""
+    if script.is_settled:
+        for call in script.recordings[0].calls:
             _show(run, call)
-        segments = script.segments or rebuild(question.item, recorded)
-        return _finish(run, recorded, segments, replayed=True)
+        return settled_outcome(question, script)
 
     segments = [[question.item]]
     calls: list[Call] = []
     caller: ModelCaller | None = None
-    before: list[Item] = []
-    key, run.notes = script.sent.key, question.notes
+    key, run.notes, run.first_item = script.sent.key, question.notes, len(past.items)
     while True:
         nth = len(calls)
-        if recorded and not caller and recorded.calls[nth].key == key:
+        recorded = None if caller else _continuing(script.recordings, calls, key)
+        if recorded:
             call, run.notes = recorded.calls[nth], []
-            added = script.segments[2 * nth + 1] if script.segments else _output_items(call)
+            kept = script.segments.get(recorded.link)
+            added = kept[2 * nth + 1] if kept else _output_items(call)
             _show(run, call)
         elif not script.may_ask:
             names = ", ".join(sorted({each.name for each in calls[-1].functions}))
@@ -73,9 +83,10 @@ async def run_turn(
             )
         else:
             if not caller:
-                caller, before = ModelCaller(run), history(run)
-                run.first_item = len(before)
-            items = before + [item for segment in segments for item in segment]
+                caller = ModelCaller(run)
+                for note in past.notes:
+                    run.announce(note)
+            items = [*past.items, *(item for segment in segments for item in segment)]
             call, added = await caller.call(key, items, first=not calls)
         calls.append(call)
         segments.append(added)
@@ -91,14 +102,33 @@ async def run_turn(
         answered = [(each.name, each.arguments) for each in call.functions]
         key = digest(key, call.text, answered, [parts_digest(each.parts) for each in results])
 
-    if recorded and not caller:
-        return _finish(run, recorded, segments, replayed=True)
-    recording = Recording(nonce(), script.salt, script.sent, tuple(calls), link_of(calls[-1]))
-    return _finish(run, recording, segments, replayed=False)
+    recording = recorded or Recording(
+        nonce(), script.salt, script.sent, tuple(calls), link_of(calls[-1])
+    )
+    return Outcome(recording, segments, replayed=bool(recorded))
+
+
+def settled_outcome(question: Question, script: Script) -> Outcome:
+    """Return the outcome of a script that needs neither the server nor a tool."""
+    recording = script.recordings[0]
+    segments = script.segments.get(recording.link) or rebuild(question.item, recording)
+    return Outcome(recording, segments, replayed=True)
+
+
+def read_value(options: Options, recording: Recording) -> object:
+    """Return the answer's text, or the object that it gives under the schema.
+
+    A schema's validators are the user's code, so this never runs on the socket loop.
+    """
+    last = recording.calls[-1]
+    try:
+        return options.schema.parse(last.text) if options.schema else last.text
+    except SchemaMismatch as mismatch:  # A note may give the cause, such as the token limit.
+        raise SchemaMismatch("\n".join([str(mismatch), *last.notes])) from None
 
 
 def rebuild(prompt: Item, recording: Recording) -> Segments:
-    """A turn's items from its record alone, which has no reasoning and no tool results."""
+    """Return a turn's items from its recording, which has no reasoning and no tool results."""
     segments = [[prompt]]
     for call in recording.calls:
         segments.append(_output_items(call))
@@ -107,15 +137,10 @@ def rebuild(prompt: Item, recording: Recording) -> Segments:
     return segments
 
 
-def _finish(run: Run, recording: Recording, segments: Segments, *, replayed: bool) -> Outcome:
-    schema, last = run.options.schema, recording.calls[-1]
-    try:
-        value = schema.parse(last.text) if schema else last.text
-    except SchemaMismatch as mismatch:  # A note may give the cause, such as the token limit.
-        raise SchemaMismatch("\n".join([str(mismatch), *last.notes])) from None
-    if replayed:
-        LEDGER.replay(run.cell, last.model, recording.usage)
-    return Outcome(recording.as_answer(value, replayed=replayed), recording, segments)
+def _continuing(recordings: Sequence[Recording], calls: list[Call], key: str) -> Recording | None:
+    """Return a recording that began with these calls, and whose next call has this key."""
+    begun = (each for each in recordings if list(each.calls[: len(calls)]) == calls)
+    return next((each for each in begun if each.calls[len(calls)].key == key), None)
 
 
 def _show(run: Run, call: Call) -> None:

@@ -2,7 +2,7 @@
 
 import unicodedata
 
-from ..conversation.record import as_metadata
+from ..document.record import as_metadata
 from ..errors import Stopped
 from ..prompt.question import Question
 from .calls import Call
@@ -10,15 +10,15 @@ from .runner import Runner
 
 
 def show_answer(call: Call, question: Question, variable: str | None) -> None:
-    """Rendering is imported late, so that a kernel's first text does not wait for it."""
+    """Answer the question, leave its lasting output, and assign it to `variable`.
+
+    Rendering is imported late, so that a kernel's first text does not wait for it.
+    """
     workspace = call.workspace
     if call.flags.dry_run:
         from .dry_run import describe_request
-        from .echo import echo_under_nbval
 
-        if not echo_under_nbval(workspace):
-            print(describe_request(call, question))
-        return
+        return print(describe_request(call, question))
     if workspace.has_kernel:
         runner = Runner(call.view())
     else:
@@ -26,7 +26,7 @@ def show_answer(call: Call, question: Question, variable: str | None) -> None:
 
         runner = Runner(TerminalView())
     try:
-        plan, outcome = call.answer(question, runner)
+        plan, (answer, recording) = call.answer(question, runner)
     except Stopped:
         from .display.rendering import stopped_output
 
@@ -35,19 +35,21 @@ def show_answer(call: Call, question: Question, variable: str | None) -> None:
             workspace.shell.display_pub.publish(stopped_output(text, thinking))
         raise
     from .display.rendering import answer_markdown, terminal_footer
+    from .saved_output import saved_markdown
 
-    answer = outcome.answer
-    if call.run.slot and call.run.slot.is_diverted:
-        call.run.take.hold(plan, outcome)
+    markdown = saved_markdown(call.recorder, (recording.id,)) or answer_markdown(
+        answer, is_json=call.options.schema is not None
+    )
+    if call.run.blank and call.run.blank.is_diverted:
+        call.recorder.hold(plan, recording)
         metadata = {}
     else:
-        metadata = as_metadata(call.run.take.show(plan, outcome))
+        metadata = as_metadata(call.recorder.show(plan, recording, markdown))
     if workspace.has_kernel:
-        markdown = answer_markdown(answer, is_json=call.options.schema is not None)
         output = {"text/plain": answer.text, "text/markdown": markdown}
         workspace.shell.display_pub.publish(output, metadata)
     else:
         print(terminal_footer(answer, runner.transcript.notices))
     if variable:
         workspace.namespace[unicodedata.normalize("NFKC", variable)] = call.value_of(answer)
-    call.offer_code(answer)
+    return call.offer_code(answer)

@@ -1,34 +1,34 @@
-"""One call, the same whether a magic or `ask` made it."""
+"""One call, the same whether a magic, `ask`, a batch or the chat made it."""
 
-import contextlib
-import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
-from ..conversation.book.planner import Plan
-from ..conversation.turn import Outcome
-from ..errors import InputError
+from ..conversation import reentry
+from ..conversation.record import Recording
+from ..document.history import Turn
+from ..errors import InputError, ReplayMiss
 from ..events import Answer
 from ..prompt.flags import Flags
 from ..prompt.options import resolve_options
 from ..prompt.question import Question, Resolver, Value, make_question
+from ..prompt.tools.calls import Execute
+from ..recording.cell_recorder import CellRecorder, Plan
 from .display.views import View, live_view
-from .display.wording import count
 from .kernel.workspace import Workspace
 from .runner import Runner
 
-_waiting = threading.local()
-
 
 class Answered(NamedTuple):
-    plan: Plan
-    outcome: Outcome
+    """A finished call: as the user gets it, and as it is recorded."""
+
+    answer: Answer
+    recording: Recording
 
 
 def with_advice(question: Question, flags: Flags, namespace: Mapping[str, object]) -> Question:
-    """For a prompt that a person typed."""
+    """Add notes on what looks like a mistyped reference, to a prompt that a person typed."""
     if flags.raw or not ("$" in question.prompt or "{" in question.prompt):
         return question
     from .near_misses import near_misses
@@ -39,67 +39,78 @@ def with_advice(question: Question, flags: Flags, namespace: Mapping[str, object
 class Call:
     """Creating it checks the flags, and `question` checks the prompt. Neither sends anything."""
 
-    def __init__(self, workspace: Workspace, flags: Flags, session: str | None) -> None:
+    def __init__(
+        self,
+        workspace: Workspace,
+        flags: Flags,
+        session: str | None,
+        recorder: CellRecorder | None = None,
+    ) -> None:
+        """The call belongs to the running cell, unless it has a `recorder` of its own."""
         workspace.refresh()
-        workspace.book.files.report_problems()
         self.workspace, self.run, self.session = workspace, workspace.run, session
+        self.recorder = recorder or self.run.recorder
+        workspace.callers[self.recorder.cell.id] = self.recorder.cell.source
         lab = self.run.request.lab
         self.flags = replace(flags, fresh=True) if lab and lab.fresh else flags
         settings = workspace.settings
         self.options = resolve_options(flags, settings, settings.in_notebook)
         self.context: Sequence[Value] = ()
+        self._unresolved: InputError | None = None
         if flags.cells:
             from .cells_above import cells_above
 
             self.context = cells_above(workspace, self.run, flags.cells)
 
     def question(self, prompt: str, resolve: Resolver | None) -> Question:
-        return make_question(
-            prompt, self.options, None if self.flags.raw else resolve, self.context
-        )
-
-    def plan(self, question: Question) -> Plan:
-        return self.workspace.book.plan(self.run.take, question, self.session, self.flags)
-
-    def answer(self, question: Question, runner: Runner) -> Answered:
-        with self.waiting():
-            plan, book = self.plan(question), self.workspace.book
-            runner.cautions = [] if plan.script.recording else list(self._cautions(plan))
-            return Answered(
-                plan, runner.wait(book.answer(self.run.take, plan, runner.emit, runner.execute))
-            )
-
-    def _cautions(self, plan: Plan) -> Iterator[str]:
-        """They are shown while the request can be stopped, and are not recorded."""
-        if plan.why_asked:
-            yield plan.why_asked
-        book = self.workspace.book
-        with book.lock:
-            cells = plan.session is not None and book.files.timeline.unanswered_above(
-                plan.place.cell
-            )
-        if cells:
-            yield f"Not run since it was written or edited: {count(cells, '%%grok cell')} above."
-
-    @contextlib.contextmanager
-    def waiting(self) -> Iterator[None]:
-        """A tool may make calls of its own, but not in the conversation that is waiting for it."""
-        outer: tuple[str | None, ...] = getattr(_waiting, "sessions", ())
-        if self.session is not None and self.session in outer:
-            raise InputError(
-                "A tool cannot ask in the conversation that called it. Omit `session`."
-            )
-        _waiting.sessions = (*outer, self.session)
+        """Fill in the prompt's references. A pinned answer can do without them."""
         try:
-            yield
-        finally:
-            _waiting.sessions = outer
+            return make_question(
+                prompt, self.options, None if self.flags.raw else resolve, self.context
+            )
+        except InputError as error:
+            if not self.flags.pin or self.flags.dry_run:
+                raise
+            question, self._unresolved = make_question(prompt, self.options), error
+            return question
+
+    def look_up(self, question: Question, history: Sequence[Turn] | None = None) -> Plan:
+        """Find the call's history, unless that is given, and any answer that fits."""
+        unresolved, self._unresolved = self._unresolved, None
+        turns = self.recorder.history(self.session) if history is None else history
+        try:
+            plan = self.recorder.look_up(
+                question, self.session, turns, fresh=self.flags.fresh, pin=self.flags.pin
+            )
+        except ReplayMiss as miss:
+            raise unresolved or miss from None
+        if unresolved and not (plan.script.recordings and plan.script.pinned):
+            raise unresolved
+        return plan
+
+    def answer(
+        self,
+        question: Question,
+        runner: Runner,
+        history: Sequence[Turn] | None = None,
+        execute: Execute | None = None,
+    ) -> tuple[Plan, Answered]:
+        """Replay or ask, and wait for the answer. By default, tools run on this thread."""
+        reentry.refuse(self.session)
+        plan, recorder = self.look_up(question, history), self.recorder
+        if not plan.script.recordings:
+            runner.warnings = recorder.warnings_before_asking(plan)
+        with reentry.waiting(self.session):
+            outcome = runner.wait(recorder.answer(plan, runner.emit, execute or runner.execute)())
+            return plan, Answered(recorder.accept(plan, outcome), outcome.recording)
 
     def view(self) -> View:
-        unseen = getattr(_waiting, "sessions", ()) or (self.run.slot and self.run.slot.is_diverted)
+        """Return the live view, which shows nothing for a call inside a tool or under capture."""
+        unseen = reentry.is_nested() or (self.run.blank and self.run.blank.is_diverted)
         return View() if unseen else live_view(self.workspace, self.run)
 
     def value_of(self, answer: Answer) -> Any:
+        """Return what the caller gets: the text, the schema's object, or the code."""
         if not self.flags.code:
             return answer.value
         from .display.markdown import code_of
@@ -112,10 +123,10 @@ class Call:
         if wanted and (code := self.value_of(answer).strip("\n")):
             shell, unfenced = self.workspace.shell, code.strip() == answer.text.strip()
             if not (unfenced and shell.check_complete(code)[0] == "invalid"):
-                shell.set_next_input(code)
+                self.workspace.add_cell(code)
 
-    def hold(self, plan: Plan, outcome: Outcome) -> None:
+    def hold(self, plan: Plan, answered: Answered) -> None:
         """Keep an answer that no output shows. Its notes have no other place than stderr."""
-        self.run.take.hold(plan, outcome)
-        for note in outcome.answer.notes:
+        self.recorder.hold(plan, answered.recording)
+        for note in answered.answer.notes:
             self.run.tell(note)

@@ -1,22 +1,24 @@
 """`--cells N`: the cells above with their outputs, written alike by every runner."""
 
+import re
 import sys
 from binascii import a2b_base64
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from ..conversation.book.saved import read_outputs
 from ..diagnostics import PREFIX
 from ..digests import stamp_of
+from ..document.ipynb import READ_ERRORS, read_outputs
+from ..document.snapshot import CODE, Cell
 from ..errors import InputError
 from ..prompt.normalise import normalise
-from ..prompt.question import Value
+from ..prompt.question import Value, parts_digest
 from ..prompt.values import Image, Rendered, clip, image_from_bytes
 from ..prompt.values.fits import without_fit_times
 from ..prompt.values.limits import MAX_IMAGES
 from ..prompt.values.rendered import SHORTENED, fenced
-from .cell_run import CellRun
-from .kernel.capture import CapturedCell, Output, readable
+from .kernel.capture import Capture, CapturedCell, Output, readable
+from .kernel.cell_run import CellRun
 from .kernel.workspace import Workspace
 
 MAX_OUTPUT_CHARS = 20_000
@@ -25,65 +27,59 @@ UNSAVED = (
     "Cells that ran before Grok was loaded are known only from the saved file, which lacks some. "
     "Save the notebook and run this cell again to include them."
 )
+_TIMINGS = re.compile(  # Of %time, %timeit and tqdm.
+    r"^(?:CPU times|Wall time|Compiler +|Parser +): .*|^[\d.e+]+ \S+ (?:±|\+-) .* per loop .*"
+    r"|^The slowest run took .*|\[\d[\d:]+(?:<[\d:?]+)?, +[\d.?]+\S*/\S*\]",
+    re.MULTILINE,
+)
 
 
 def cells_above(workspace: Workspace, run: CellRun, count: int) -> list[Value]:
+    """Return a value for each of the nearest `count` cells above that have any text."""
     sys.stdout.flush()
-    chosen: list[tuple[str, str, CapturedCell]] = []
-    lab, timeline = run.request.lab, workspace.book.files.timeline
-    markdown = {timeline.lasting_id(id): text for id, text in (lab.markdown if lab else {}).items()}
-    above = _ids_above(workspace, run)
-    for id in reversed(above):
-        if len(chosen) < count and (found := _cell(workspace, run, id, markdown)):
-            chosen.insert(0, (id, *found))
-    if len(chosen) < count or not workspace.capture.cells.keys() >= set(above[-count:]):
-        stamps = timeline.saved.by_stamp
-        if any(stamp_of(source) not in stamps for source in workspace.capture.earlier_sources):
+    capture, file = workspace.capture, workspace.recorder.file
+    above = workspace.document.above(run.id)
+    cells = [cell for cell in above if cell.kind != "raw" and cell.source.strip()][-count:]
+    runs = [_last_run(capture, cell) for cell in cells]
+    if not run.page and (len(cells) < count or any(each.outputs is None for each in runs)):
+        stamps = {cell.stamp for cell in file.cells}
+        if any(stamp_of(source) not in stamps for source in capture.earlier_sources):
             run.tell(UNSAVED)
-    if not chosen:
+    if not cells:
         raise InputError("No cell above this one is known. Save the notebook, or drop --cells.")
-    path = workspace.book.files.path
-    unseen = [id for id, kind, cell in chosen if cell.outputs is None and kind == "python"]
+    unseen = [cell.id for cell, ran in zip(cells, runs, strict=True) if ran.outputs is None]
     try:
-        saved = read_outputs(path, unseen) if path and unseen else {}
-    except (OSError, ValueError) as error:
-        raise InputError(f"The saved outputs cannot be read: {error}. Run those cells.") from None
-    values = [
-        Value.of(
-            f"the cell {len(chosen) - nth} above",
-            _render(kind, cell, saved.get(id, []) if cell.outputs is None else cell.outputs),
+        saved = (
+            read_outputs(file.path, unseen) if unseen and file.path and file.path.exists() else {}
         )
-        for nth, (id, kind, cell) in enumerate(chosen)
-    ]
+    except READ_ERRORS as error:
+        raise InputError(f"The saved outputs cannot be read: {error}. Run those cells.") from None
+    values = []
+    for nth, (cell, ran) in enumerate(zip(cells, runs, strict=True)):
+        outputs = saved.get(cell.id, []) if ran.outputs is None else ran.outputs
+        rendered = _render("python" if cell.kind == CODE else cell.kind, ran, outputs)
+        value = Value.of(f"the cell {len(cells) - nth} above", rendered)
+        values.append(value._replace(digest=parts_digest([*map(_without_timings, value.parts)])))
     if sum(isinstance(part, Image) for value in values for part in value.parts) > MAX_IMAGES:
         raise InputError(f"The cells above hold more than {MAX_IMAGES} images. Lower --cells.")
     return values
 
 
-def _ids_above(workspace: Workspace, run: CellRun) -> list[str]:
-    timeline, cell = workspace.book.files.timeline, run.take.cell
-    saved = timeline.saved.cells
-    if not timeline.has_ids and cell in saved:  # The order of execution has no Markdown.
-        return list(saved)[: saved[cell].index]
-    return timeline.above(cell)
+def _last_run(capture: Capture, cell: Cell) -> CapturedCell:
+    """Return the cell as this kernel ran it, unless the page has gone back to another version."""
+    ran = capture.cells.get(cell.id)
+    if cell.kind != CODE:
+        return CapturedCell(cell.source)
+    if ran and (stamp_of(ran.source) == cell.stamp or (ran.count and ran.count == cell.count)):
+        return ran
+    return CapturedCell(cell.source, None)
 
 
-def _cell(
-    workspace: Workspace, run: CellRun, id: str, markdown: dict[str, str]
-) -> tuple[str, CapturedCell] | None:
-    lab, timeline = run.request.lab, workspace.book.files.timeline
-    saved, captured = timeline.saved.cells.get(id), workspace.capture.cells.get(id)
-    if id in markdown:
-        kind, cell = "markdown", CapturedCell(markdown[id])
-    elif saved and saved.kind == "markdown" and not (captured and lab):
-        kind, cell = "markdown", CapturedCell(saved.source)
-    elif captured:
-        kind, cell = "python", captured
-    elif saved and saved.kind != "raw":
-        kind, cell = "python", CapturedCell(saved.source, None)
-    else:
-        return None
-    return (kind, cell) if cell.source.strip() else None
+def _without_timings(part: str | Image) -> str | Image:
+    """Return an output as it keys a call. How long a cell took is sent, but is no new question."""
+    if isinstance(part, str) and part.startswith("Output:"):
+        return _TIMINGS.sub("<timing>", part)
+    return part
 
 
 def _render(kind: str, cell: CapturedCell, outputs: Sequence[Output]) -> Rendered:

@@ -39,8 +39,10 @@ OPTIONS = {
     "raw": Option(("--raw",), "", "Expand no references."),
     "dry_run": Option(("--dry-run",), "", "Show the request, and send nothing."),
     "orphans": Option(("--orphans",), "", "Forget the notebooks that no longer exist instead."),
+    "yes": Option(("--yes",), "", "Do not ask first."),
+    "prune": Option(("--prune",), "", "Drop the answers that no cell uses from the export."),
 }
-CELL_OPTIONS = tuple(name for name in OPTIONS if name != "orphans")
+CELL_OPTIONS = tuple(name for name in OPTIONS if name not in ("orphans", "yes", "prune"))
 
 
 class Line(NamedTuple):
@@ -53,9 +55,7 @@ class Line(NamedTuple):
 
     def arguments(self, namespace: Mapping[str, object]) -> dict[str, Any]:
         """The flags as keyword arguments, with names looked up."""
-        given = {
-            name: each for name, each in self.given.items() if name not in ("output", "orphans")
-        }
+        given = {name: each for name, each in self.given.items() if name != "output"}
         if "schema" in given:
             given["schema"] = _look_up("--schema", given["schema"], namespace)
         if "tools" in given:

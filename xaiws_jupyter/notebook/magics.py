@@ -5,7 +5,7 @@ from typing import Any
 from IPython.core.completer import SimpleCompletion, context_matcher
 from IPython.core.magic import no_var_expand
 
-from ..conversation.book.cells import read_grok_cell, tidy_prompt
+from ..document.snapshot import tidy_prompt
 from ..errors import InputError
 from ..prompt.question import resolver_for
 from .answers import show_answer
@@ -17,6 +17,7 @@ from .magic_line import CELL_OPTIONS, parse_line
 
 
 def load(shell: Any) -> None:
+    """Add the magics to the shell."""
     workspace = current_workspace()
     if workspace.settings.live_view == "widget":
         probe_page(workspace.run.request)
@@ -24,6 +25,15 @@ def load(shell: Any) -> None:
     if _complete not in shell.Completer.custom_matchers:
         shell.Completer.custom_matchers.append(_complete)
         shell.input_transformers_cleanup.append(_pass_one_liner)
+
+
+def unload(shell: Any) -> None:
+    """Remove the magics and the hooks, and close the sockets."""
+    for magics in shell.magics_manager.magics.values():
+        magics.pop("grok", None)
+    shell.Completer.custom_matchers.remove(_complete)
+    shell.input_transformers_cleanup.remove(_pass_one_liner)
+    current_workspace().detach()
 
 
 def _pass_one_liner(lines: list[str]) -> list[str]:
@@ -61,7 +71,7 @@ def _ask(workspace: Workspace, line: str, cell: str) -> None:
             * (word in COMMANDS)
         )
     # IPython strips indentation and `>>>` prompts from a cell, so its own text is read instead.
-    typed = read_grok_cell(workspace.run.source)
+    typed = workspace.run.recorder.cell.grok
     prompt = typed.prompt if typed and typed.line == line.strip() else tidy_prompt(cell)
     flags = parsed.flags(workspace.namespace)
     call = Call(workspace, flags, None if flags.no_history else flags.session or "")

@@ -4,15 +4,19 @@ import math
 import sys
 from collections import deque
 from collections.abc import Iterable, Mapping, Set
+from functools import partial
 from typing import Any
 
+from ..conversation import reentry
 from ..conversation.batch import Batch
 from ..conversation.spending import LEDGER
 from ..conversation.throttle import Throttle
-from ..errors import InputError, RowsFailed, Stopped, XaiwsError
+from ..conversation.turn import Outcome, settled_outcome
+from ..errors import InputError, ReplayMiss, RowsFailed, Stopped, XaiwsError
 from ..events import TICKS_PER_USD, Event, Notice, Requested
-from ..prompt.question import Resolver
+from ..prompt.question import Question, Resolver
 from ..prompt.values.registry import is_a
+from ..recording.cell_recorder import Place, Plan, Work
 from .calls import Call
 from .display.transcript import Change
 from .display.wording import count, preview
@@ -61,43 +65,94 @@ def _run(call: Call, rows: list[str], present: list[int], resolve: Resolver, ski
     # In a conversation, the turns after a failed one would all be asked again on the next run.
     in_turns = call.session is not None
     batch = Batch([None] * len(rows), stops_at_failure=in_turns and not skip)
-    notes, notices = set[str](), [] if in_turns else _repeats(rows)
-    book, take = call.workspace.book, call.run.take
-    spent_before = LEDGER.spent_by(take.cell)
-
-    def progress() -> Change:
-        counts = {"done": batch.done, "failed": len(batch.failures), "total": len(present)}
-        cost_usd = (LEDGER.spent_by(take.cell) - spent_before) / TICKS_PER_USD or None
-        return {"progress": counts | {"cost_usd": cost_usd}, "notices": list(notices)}
-
-    def emit(event: Event) -> None:
-        if type(event) is Requested:
-            runner.emit(event)
-        elif type(event) is Notice:
-            notices[:] = [event.text]
-
-    async def ask(row: int, throttle: Throttle) -> object:
-        plan = call.plan(call.question(rows[row], resolve))
-        try:
-            outcome = await book.answer(take, plan, emit, runner.execute, throttle)
-        except XaiwsError as error:
-            take.hold_failure(plan, str(error))
-            raise
-        take.hold(plan, outcome)
-        notes.update(outcome.answer.notes)
-        return call.value_of(outcome.answer)
-
-    runner = Runner(call.view(), progress)
-    pool_size = 1 if in_turns else call.workspace.settings.pool_size
+    reentry.refuse(call.session)
+    work = _Rows(call, rows, resolve, batch, total=len(present))
     try:
-        with call.waiting():
-            runner.wait(batch.run(present, ask, pool_size))
-    except Stopped:
+        with reentry.waiting(call.session):
+            left = present if in_turns else work.replay(present)
+            pool_size = 1 if in_turns else call.workspace.settings.pool_size
+            work.runner.wait(batch.run(left, work.ask, pool_size))
+    except KeyboardInterrupt:
         kept = " Run the cell again to ask only for the rest." * bool(call.workspace.shell)
         raise Stopped(f"{batch.done:,} of {count(len(present), 'row')} finished.{kept}") from None
-    for note in sorted(notes):
+    for note in sorted(work.notes):
         call.run.tell(f"In some rows: {note}")
     return batch
+
+
+class _Rows:
+    """The rows of one batch. Only `ask` runs on the socket loop, and it hands the rest back."""
+
+    def __init__(
+        self, call: Call, rows: list[str], resolve: Resolver, batch: Batch, total: int
+    ) -> None:
+        self._call, self._rows, self._resolve = call, rows, resolve
+        self._batch, self._total, self._recorder = batch, total, call.recorder
+        self._looked_up: dict[int, Place | Plan | XaiwsError] = {}
+        self._notices = [] if call.session is not None else _repeats(rows)
+        self._spent_before = LEDGER.spent_by(call.run.id)
+        self.notes: set[str] = set()
+        self.runner = Runner(call.view(), self._progress)
+
+    def replay(self, rows: list[int]) -> list[int]:
+        """Look up each row, finish those that are recorded, and return the others."""
+        for row in rows:
+            try:
+                plan = self._call.look_up(self._question(row))
+                if plan.script.is_settled:
+                    outcome = settled_outcome(plan.question, plan.script)
+                    self._recorder.keep(plan, outcome)
+                    self._batch.results[row] = self._accept(plan, outcome)
+                    self._batch.done += 1
+                else:
+                    self._looked_up[row] = plan if plan.script.recordings else plan.place
+            except XaiwsError as error:
+                self._looked_up[row] = error.with_traceback(None)
+                if isinstance(error, ReplayMiss):
+                    break
+        return list(self._looked_up)
+
+    async def ask(self, row: int, throttle: Throttle) -> object:
+        """Return the value of a row that needs the server or its tools."""
+        plan, work = await self.runner.call(partial(self._prepare, row, throttle))
+        try:
+            return await self.runner.call(partial(self._accept, plan, await work()))
+        except XaiwsError as error:
+            await self.runner.call(partial(self._recorder.hold_failure, plan, str(error)))
+            raise
+
+    def _question(self, row: int) -> Question:
+        return self._call.question(self._rows[row], self._resolve)
+
+    def _prepare(self, row: int, throttle: Throttle) -> tuple[Plan, Work]:
+        found = self._looked_up.pop(row, None) or self._call.look_up(self._question(row))
+        if isinstance(found, XaiwsError):
+            raise found
+        if isinstance(found, Place):
+            found = self._recorder.plan_again(self._question(row), found)
+        return found, self._recorder.answer(found, self._emit, self.runner.execute, throttle)
+
+    def _accept(self, plan: Plan, outcome: Outcome) -> object:
+        answer = self._recorder.accept(plan, outcome)
+        self._recorder.hold(plan, outcome.recording)
+        self.notes.update(answer.notes)
+        return self._call.value_of(answer)
+
+    def _emit(self, event: Event) -> None:
+        if type(event) is Requested:
+            self.runner.emit(event)
+        elif type(event) is Notice:
+            self._notices = [event.text]
+
+    def _progress(self) -> Change:
+        counts = {
+            "done": self._batch.done,
+            "failed": len(self._batch.failures),
+            "total": self._total,
+        }
+        spent = LEDGER.spent_by(self._call.run.id) - self._spent_before
+        cost_usd = spent / TICKS_PER_USD or None
+        return {"progress": counts | {"cost_usd": cost_usd}, "notices": self._notices}
 
 
 def _repeats(rows: list[str]) -> list[str]:

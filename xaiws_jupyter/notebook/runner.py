@@ -27,11 +27,11 @@ STOPPED = "The request was stopped. Run the cell to ask again."
 
 
 class Runner:
-    """The first thinking and the first text are drawn at once, and the rest 20 times a second."""
+    """Waits for one call, and draws it: the first text at once, and then 20 times a second."""
 
     def __init__(self, view: View, progress: Callable[[], Change] | None = None) -> None:
         self.transcript = Transcript()
-        self.cautions: list[str] = []
+        self.warnings: list[str] = []
         """Notices that wait for the view, which opens with the first request."""
         self._view, self._progress = view, progress
         self._events: deque[Event] = deque()
@@ -48,20 +48,41 @@ class Runner:
             self._listening = False
             self._inbox.put(None)
 
-    async def execute(self, tools: Mapping[str, "Tool"], calls: Sequence[ToolCall]) -> list[Result]:
-        from .kernel.async_tools import run_tools
-
-        results: Future[list[Result]] = Future()
+    async def call(self, function: Callable[[], T]) -> T:
+        """From the socket loop, have the waiting thread run a function, and return its result."""
+        result: Future[T] = Future()
 
         def work() -> None:
-            if results.set_running_or_notify_cancel():
-                self._draw()
-                results.set_result(run_tools(tools, calls))
+            if result.set_running_or_notify_cancel():
+                try:
+                    result.set_result(function())
+                except Exception as error:
+                    result.set_exception(error)
 
         self._inbox.put(work)
-        return await asyncio.wrap_future(results)
+        return await asyncio.wrap_future(result)
+
+    async def execute(self, tools: Mapping[str, "Tool"], calls: Sequence[ToolCall]) -> list[Result]:
+        """Run the model's tool calls on the waiting thread."""
+
+        def work() -> list[Result]:
+            from .kernel.async_tools import run_tools
+
+            self._draw()
+            return run_tools(tools, calls)
+
+        return await self.call(work)
+
+    def stop(self) -> None:
+        """End the wait as an interrupt would. Any thread may call it."""
+
+        def interrupt() -> None:
+            raise KeyboardInterrupt
+
+        self._inbox.put(interrupt)
 
     def wait(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        """Run a coroutine on the socket loop, and return its result. An interrupt cancels it."""
         job = Job(coroutine)
         job.outcome.add_done_callback(self._end)
         try:
@@ -98,8 +119,8 @@ class Runner:
     def _draw(self) -> bool:
         if self._fold():
             self._view.open()
-            while self.cautions:
-                self.transcript.add(Notice(self.cautions.pop(0)))
+            while self.warnings:
+                self.transcript.add(Notice(self.warnings.pop(0)))
         change = self._progress() if self._progress else self.transcript.take()
         if change:
             self._view.push(change)

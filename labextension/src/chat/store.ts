@@ -1,4 +1,4 @@
-/** The chat as the page knows it, and its messages with `chat/link.py`. */
+/** The chat as the page knows it, and its messages with `chat/messages.py`. */
 
 import { type Answer, applyChange, type Change, NO_ANSWER } from "../answer/view";
 import type { Model } from "../widget";
@@ -40,7 +40,7 @@ type Message =
       turns: Finished[];
       attempt: (Attempt & { change: Change; failure: Failure | null }) | null;
     }
-  | ({ type: "started" } & Attempt)
+  | ({ type: "started"; inherited: number } & Attempt)
   | { type: "change"; id: string; change: Change }
   | { type: "finished"; id: string; index: number; turn: Finished }
   | ({ type: "failed"; id: string } & Failure)
@@ -157,6 +157,7 @@ export class Store {
         break;
       }
       case "started":
+        this.inherited = message.inherited;
         if (!this.#update(message.id, () => ({ status: "running" }))) {
           this.#begin(message, [], "running");
         }

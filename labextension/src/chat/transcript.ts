@@ -1,4 +1,4 @@
-/** The output that shows a chat where there is no kernel. `chat/saved.py` makes it. */
+/** The output that shows a chat where there is no kernel. `chat/transcript.py` makes it. */
 
 import type { ICodeCellModel } from "@jupyterlab/cells";
 import type { IRenderMime, IRenderMimeRegistry } from "@jupyterlab/rendermime";

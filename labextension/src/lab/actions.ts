@@ -3,10 +3,13 @@ import type { Cell } from "@jupyterlab/cells";
 import { NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
 import { GrokNotebook } from "./notebook";
 import { outputsOf } from "./outline";
+import { isGrok } from "./source";
 
 const LOAD = "%load_ext xaiws_jupyter";
 const LOADS_US = /^[ \t]*%(re)?load_ext +xaiws_jupyter\b/m;
 const OPENS_CHAT = /^[ \t]*%grok +chat\b/m;
+
+const isPrompt = ({ model }: Cell) => model.type === "code" && isGrok(model.sharedModel.source);
 
 /** The things that the commands do to one notebook. */
 export class Actions {
@@ -20,7 +23,7 @@ export class Actions {
   }
 
   get onPrompt(): boolean {
-    return !!this.#active && this.notebook.outline.source(this.#active.model).kind === "grok";
+    return !!this.#active && isPrompt(this.#active);
   }
 
   get onFailure(): boolean {
@@ -39,7 +42,7 @@ export class Actions {
   async regenerate(): Promise<void> {
     const cell = this.#active;
     if (!cell || !this.onPrompt) return;
-    const { fresh } = this.notebook.link;
+    const { fresh } = this.notebook.connection;
     this.#load(cell);
     const { id } = cell.model;
     fresh.add(id);
@@ -70,10 +73,9 @@ export class Actions {
   }
 
   async rerunStale(): Promise<void> {
-    this.notebook.review();
-    const cells = this.panel.content.widgets.filter(({ model }) =>
-      this.notebook.stale.has(model.id),
-    );
+    await this.notebook.connection.review();
+    const { stale } = this.notebook;
+    const cells = this.panel.content.widgets.filter(({ model }) => stale.has(model.id));
     if (!cells.length) return;
     this.#load(cells[0]);
     await this.#run(...cells);
@@ -107,7 +109,7 @@ export class Actions {
 
   /** Have the kernel load the magics before `cell` runs, unless it is known to have them. */
   #load(cell: Cell): void {
-    if (this.notebook.link.status) return;
+    if (this.notebook.connection.status?.has_magics) return;
     const at = this.panel.content.widgets.indexOf(cell);
     if (!this.#find(LOADS_US)) {
       void this.#run(this.#insert(at, LOAD));

@@ -18,7 +18,7 @@ import { StatusItem } from "./status";
 
 const notebooks: JupyterFrontEndPlugin<void> = {
   id: "xaiws-jupyter:plugin",
-  description: "Sends the live cell order to the kernel, and adds marks, commands and a status.",
+  description: "Tells the kernel what the page shows, and adds marks, commands and a status.",
   autoStart: true,
   requires: [INotebookTracker],
   optional: [ICommandPalette, IStatusBar, ISessionContextDialogs],
@@ -56,7 +56,7 @@ const notebooks: JupyterFrontEndPlugin<void> = {
     };
     const adopt = (panel: NotebookPanel) => {
       markCells(panel, () => void app.commands.execute(RERUN_STALE));
-      GrokNotebook.of(panel).reviewed.connect(refresh, panel);
+      GrokNotebook.of(panel).updated.connect(refresh, panel);
     };
     tracker.forEach(adopt);
     tracker.widgetAdded.connect((_, panel) => adopt(panel));

@@ -4,10 +4,9 @@ import type { Cell, CodeCell } from "@jupyterlab/cells";
 import type { NotebookPanel } from "@jupyterlab/notebook";
 import { TRANSCRIPT_TYPE } from "../chat/transcript";
 import { h } from "../dom";
-import type { RunReport } from "./kernel";
+import type { RunReport, Staleness } from "./connection";
 import { GrokNotebook } from "./notebook";
 import { holdsRecord, outputsOf } from "./outline";
-import type { Staleness } from "./records";
 
 const CHANGED = { edited: "This cell's text", history: "A turn above this cell" };
 const REPLAYED = "Replayed from its recording: nothing was sent, and it cost nothing.";
@@ -50,20 +49,20 @@ export function markCells(panel: NotebookPanel, rerunStale: () => void): void {
   };
 
   const update = () => {
-    const { stale, link } = notebook;
+    const { stale, connection, runs } = notebook;
     for (const cell of panel.content.widgets) {
       const { id } = cell.model;
       const outputs = outputsOf(cell.model);
       const recorded = outputs.filter(holdsRecord);
-      show(cell, markFor(stale.get(id), recorded.length ? link.reports.get(id) : undefined));
+      show(cell, markFor(stale.get(id), recorded.length ? connection.reports.get(id) : undefined));
       const classes = {
         "xaiws-stale": stale.has(id),
         "xaiws-chat-cell": recorded.some(({ data }) => TRANSCRIPT_TYPE in data),
-        "xaiws-lost": !link.running.has(id) && outputs.some(({ metadata }) => metadata.xaiws_live),
+        "xaiws-lost": !runs.has(id) && outputs.some(({ metadata }) => metadata.xaiws_live),
       };
       for (const [name, on] of Object.entries(classes)) cell.toggleClass(name, on);
     }
   };
-  notebook.reviewed.connect(update, panel);
+  notebook.updated.connect(update, panel);
   if (notebook.inUse) update();
 }

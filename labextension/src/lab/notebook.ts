@@ -1,69 +1,88 @@
-import type { ICellModel } from "@jupyterlab/cells";
-import type { NotebookPanel } from "@jupyterlab/notebook";
+import { NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
 import { Signal } from "@lumino/signaling";
-import { Keeper } from "./keeper";
-import { KernelLink } from "./kernel";
-import { Outline, recordsOf } from "./outline";
-import { type CellRecord, costUsdOf, findStale, type Staleness } from "./records";
+import { Connection } from "./connection";
+import { costUsdOf } from "./cost";
+import { applyEdit } from "./edits";
+import { Outline, outputsOf } from "./outline";
+import { Runs } from "./runs";
 
-const REVIEW_DELAY_MS = 150;
+const DELAY_MS = 150;
 
 const notebooks = new WeakMap<NotebookPanel["context"], GrokNotebook>();
 
 /** What we know of one open notebook. All its views share it. */
 export class GrokNotebook {
-  readonly reviewed = new Signal<this, void>(this);
+  /** The marks, the status or the cost may have changed. */
+  readonly updated = new Signal<this, void>(this);
   readonly outline: Outline;
-  readonly link: KernelLink;
-  /** Whether the notebook used us at the last review. */
+  readonly connection: Connection;
+  readonly runs: Runs;
+  /** Whether the notebook used us at the last update. */
   inUse = false;
-  stale = new Map<string, Staleness>();
   costUsd = 0;
-  #records = new WeakMap<ICellModel, CellRecord[]>();
-  #histories = new Map<string, number>();
+  #panels = new Set<NotebookPanel>();
   #timer = 0;
+  #needsReview = true;
+  #isReviewing = false;
 
-  static of({ context }: NotebookPanel): GrokNotebook {
-    const notebook = notebooks.get(context) ?? new GrokNotebook(context);
-    notebooks.set(context, notebook);
+  static of(panel: NotebookPanel): GrokNotebook {
+    const notebook = notebooks.get(panel.context) ?? new GrokNotebook(panel.context);
+    notebooks.set(panel.context, notebook);
+    notebook.#panels.add(panel);
     return notebook;
   }
 
   private constructor(context: NotebookPanel["context"]) {
-    this.outline = new Outline(context.model);
-    this.link = new KernelLink(context, this.outline);
-    new Keeper(context, this.link);
-    const reviewSoon = () => {
-      this.#timer ||= setTimeout(() => context.isDisposed || this.review(), REVIEW_DELAY_MS);
+    const outline = new Outline(context.model);
+    const connection = new Connection(context, outline);
+    this.outline = outline;
+    this.connection = connection;
+    this.runs = new Runs(context);
+    const updateSoon = () => {
+      this.#timer ||= setTimeout(() => context.isDisposed || this.#update(), DELAY_MS);
     };
-    this.outline.changed.connect(reviewSoon);
-    this.link.changed.connect(reviewSoon);
-    reviewSoon();
+    outline.changed.connect(() => {
+      this.#needsReview = true;
+      updateSoon();
+    });
+    connection.changed.connect(updateSoon);
+    connection.edited.connect((_, edit) => applyEdit(context.model, edit, (id) => this.#run(id)));
+    this.runs.queued.connect((_, cell) => {
+      outline.freeze(cell);
+      updateSoon();
+    });
+    this.runs.ended.connect((_, cell) => {
+      connection.ran(cell.id);
+      outline.thaw(cell);
+    });
+    updateSoon();
   }
 
-  review(): void {
-    clearTimeout(this.#timer);
+  /** The stale cells, by id. One that is queued or running has no mark. */
+  get stale(): Connection["stale"] {
+    return new Map([...this.connection.stale].filter(([id]) => !this.runs.has(id)));
+  }
+
+  #run(id: string): void {
+    const panel = [...this.#panels].find(({ isDisposed }) => !isDisposed);
+    const cells = panel?.content.widgets.filter(({ model }) => model.id === id);
+    if (panel && cells) void NotebookActions.runCells(panel.content, cells, panel.sessionContext);
+  }
+
+  #update(): void {
     this.#timer = 0;
-    const { outline, link } = this;
+    const { outline, connection, runs } = this;
     if (!outline.usesUs && !this.inUse) return;
     this.inUse = outline.usesUs;
-    if (this.inUse) void link.askStatus();
-    const counted: CellRecord[] = [];
-    const unmarked = [...link.running.keys()];
-    const cells = Array.from(outline.model.cells, (cell) => {
-      const shown = recordsOf(cell);
-      const ran = link.ran.has(cell.id);
-      // Clearing an output removes no turn, so the cell's last records stand until it has run.
-      if (shown.length || ran) this.#records.set(cell, shown);
-      else unmarked.push(cell.id);
-      const records = this.#records.get(cell) ?? [];
-      counted.push(...(link.running.has(cell.id) ? records : shown));
-      return { id: cell.id, source: outline.source(cell), records, ran };
-    });
-    link.ran.clear();
-    this.stale = findStale(cells, this.#histories);
-    for (const id of unmarked) this.stale.delete(id);
-    this.costUsd = costUsdOf(counted);
-    this.reviewed.emit();
+    if (this.inUse && !this.#isReviewing && (this.#needsReview || connection.isNew)) {
+      this.#needsReview = false;
+      this.#isReviewing = true;
+      void connection.review().then(() => {
+        this.#isReviewing = false;
+      });
+    }
+    const outputs = [...outline.model.cells].flatMap((cell) => runs.kept(cell) ?? outputsOf(cell));
+    this.costUsd = costUsdOf(outputs);
+    this.updated.emit();
   }
 }

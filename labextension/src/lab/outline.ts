@@ -1,10 +1,10 @@
+/** A notebook's cells as the kernel is told of them. */
+
 import type { ICellModel, ICodeCellModel } from "@jupyterlab/cells";
 import type { INotebookModel } from "@jupyterlab/notebook";
+import type { JSONObject } from "@lumino/coreutils";
 import { Signal } from "@lumino/signaling";
-import { type CellRecord, readRecord } from "./records";
-import { readSource, type SourceFacts } from "./source";
-
-export type Order = [id: string, kind: string, stamp: number][];
+import { mentionsUs } from "./source";
 
 export function outputsOf(cell: ICellModel) {
   if (cell.type !== "code") return [];
@@ -12,68 +12,115 @@ export function outputsOf(cell: ICellModel) {
   return Array.from({ length: outputs.length }, (_, i) => outputs.get(i));
 }
 
-/** Of any format. It takes an output's model or its JSON. */
+/** Whether an output, as a model or as JSON, holds a record of any format. */
 export function holdsRecord(output: object): boolean {
   return !!(output as { metadata?: { xaiws?: unknown } }).metadata?.xaiws;
 }
 
-export function recordsOf(cell: ICellModel): CellRecord[] {
-  return outputsOf(cell).flatMap((output) => readRecord(output.metadata.xaiws) ?? []);
+function describe(cell: ICellModel): JSONObject {
+  const outputs = outputsOf(cell);
+  const description = {
+    id: cell.id,
+    cell_type: cell.type,
+    source: cell.sharedModel.getSource(),
+    execution_count: (cell as Partial<ICodeCellModel>).executionCount ?? null,
+    blank: outputs.every(({ data }) => data["text/plain"] === ""),
+    outputs: outputs.filter(holdsRecord).map(({ data, metadata }) => ({
+      data: { "text/plain": data["text/plain"] ?? "" },
+      metadata: { xaiws: metadata.xaiws },
+    })),
+  };
+  return description as JSONObject;
 }
 
-/** A notebook's cells as they now stand. A cell's text is read again only when it changes. */
+/** Tracks which cells have changed since the kernel was last told. */
 export class Outline {
-  /** A cell's text, outputs or place changed. */
+  /** Something changed that may change a mark. */
   readonly changed = new Signal<this, void>(this);
   readonly model: INotebookModel;
-  #sources = new WeakMap<ICellModel, SourceFacts>();
+  #told = new WeakSet<ICellModel>();
+  #orderIsTold = false;
+  #hasNews = true;
+  /** Each queued or running cell as it was before JupyterLab cleared it. */
+  #frozen = new WeakMap<ICellModel, JSONObject>();
+  #mentions = new WeakMap<ICellModel, boolean>();
   #watched = new WeakSet<ICellModel>();
-  #whole?: { order: Order; usesUs: boolean };
+  #usesUs?: boolean;
 
   constructor(model: INotebookModel) {
     this.model = model;
-    model.cells.changed.connect(() => this.#touch());
+    model.cells.changed.connect(() => {
+      this.#orderIsTold = false;
+      this.#usesUs = undefined;
+      this.#hasNews = true;
+      this.changed.emit();
+    });
   }
 
-  /** The same array for as long as no cell's text or place changes. */
-  get order(): Order {
-    return this.#read().order;
-  }
-
+  /** Whether any cell mentions the package or its magics. */
   get usesUs(): boolean {
-    return this.#read().usesUs;
+    this.#usesUs ??= Array.from(this.model.cells, (cell) => this.#mentionsUs(cell)).includes(true);
+    return this.#usesUs;
   }
 
-  source(cell: ICellModel): SourceFacts {
-    const facts = this.#sources.get(cell) ?? readSource(cell.type, cell.sharedModel.getSource());
-    this.#sources.set(cell, facts);
+  /** Stop reporting a cell. The kernel learns of its run before the page does. */
+  freeze(cell: ICellModel): void {
+    if (this.usesUs && !this.#frozen.has(cell)) this.#frozen.set(cell, describe(cell));
+  }
+
+  /** Report a cell again, now that its run has ended. */
+  thaw(cell: ICellModel): void {
+    this.#frozen.delete(cell);
+    this.#touch(cell, true);
+  }
+
+  /** Have the next news hold everything, apart from running cells if the kernel `knowsThose`. */
+  forget(knowsThose = false): void {
+    const told = [...this.model.cells].filter((c) => this.#frozen.has(c) && this.#told.has(c));
+    this.#told = new WeakSet(knowsThose ? told : []);
+    this.#orderIsTold = false;
+    this.#hasNews = true;
+  }
+
+  /** The cells that changed, and the order if that did. They then count as told. */
+  takeNews(): JSONObject {
+    if (!this.#hasNews) return {};
+    void this.usesUs; // This begins to watch any new cell.
+    const all = [...this.model.cells];
+    const changed = all.filter((cell) => !this.#told.has(cell));
+    const news: JSONObject = {
+      cells: changed.map((cell) => this.#frozen.get(cell) ?? describe(cell)),
+    };
+    if (!this.#orderIsTold) news.order = all.map(({ id }) => id);
+    for (const cell of changed) this.#told.add(cell);
+    this.#orderIsTold = true;
+    this.#hasNews = false;
+    return news;
+  }
+
+  #mentionsUs(cell: ICellModel): boolean {
+    const mentions = this.#mentions.get(cell) ?? mentionsUs(cell.sharedModel.getSource());
+    this.#mentions.set(cell, mentions);
     if (!this.#watched.has(cell)) this.#watch(cell);
-    return facts;
+    return mentions;
   }
 
   #watch(cell: ICellModel): void {
     this.#watched.add(cell);
-    cell.sharedModel.changed.connect((_, change) => {
-      if (!change.sourceChange) return;
-      this.#sources.delete(cell);
-      this.#touch();
+    cell.sharedModel.changed.connect((_, { sourceChange }) => {
+      if (!sourceChange) return;
+      const mentioned = this.#mentions.get(cell);
+      this.#mentions.delete(cell);
+      this.#usesUs = undefined;
+      this.#touch(cell, mentioned || this.#mentionsUs(cell) || outputsOf(cell).some(holdsRecord));
     });
-    (cell as Partial<ICodeCellModel>).outputs?.changed.connect(() => this.changed.emit());
+    (cell as Partial<ICodeCellModel>).outputs?.changed.connect(() => this.#touch(cell, true));
   }
 
-  #touch(): void {
-    this.#whole = undefined;
-    this.changed.emit();
-  }
-
-  #read() {
-    if (!this.#whole) {
-      const cells = Array.from(this.model.cells, (cell) => ({ id: cell.id, ...this.source(cell) }));
-      this.#whole = {
-        order: cells.map(({ id, kind, stamp }) => [id, kind, stamp]),
-        usesUs: cells.some(({ usesUs }) => usesUs),
-      };
-    }
-    return this.#whole;
+  #touch(cell: ICellModel, mayChangeMarks: boolean): void {
+    if (this.#frozen.has(cell)) return;
+    this.#told.delete(cell);
+    this.#hasNews = true;
+    if (mayChangeMarks) this.changed.emit();
   }
 }

@@ -17,7 +17,7 @@ export class StatusItem extends Widget {
   }
 
   /** An amount of zero is left out, since a server may have given no cost at all. */
-  describe({ link: { status }, costUsd }: GrokNotebook): void {
+  describe({ connection: { status }, costUsd }: GrokNotebook): void {
     const parts = [status?.model ?? "Grok"];
     const details = costUsd ? [`The answers in this notebook cost ${dollars(costUsd)}.`] : [];
     if (status) {

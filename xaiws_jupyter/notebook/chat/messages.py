@@ -1,24 +1,26 @@
 """The kernel's end of a chat's messages. The page's end is labextension/src/chat/store.ts."""
 
-import asyncio
+import contextvars
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
-from ...errors import InputError, XaiwsError
-from ...events import Event, TextDelta
+from ...errors import InputError, Stopped, XaiwsError
 from ...policy.models import MODELS
 from ...prompt.normalise import describe_error
 from ...prompt.question import Question
 from ...prompt.values.rendered import well_formed
-from ..display.transcript import MAX_SHOWN_ARGUMENT_CHARS, Transcript
-from ..kernel.loop import call_later
-from ..runner import FRAME_S
+from ..calls import Call
+from ..display.transcript import MAX_SHOWN_ARGUMENT_CHARS, Change, Transcript, joined
+from ..display.views import View
+from ..runner import Runner
 from .thread import ChatThread
-from .transcript import ChatTurn, transcript_of
+from .transcript import ChatTurn
 
 Message = dict[str, Any]
 Index = Annotated[int, Meta(ge=0)]
@@ -39,16 +41,26 @@ class _Cell(Struct):
 
 
 @dataclass(slots=True)
-class _Attempt:
+class _Attempt(View):
     """A message that has no answer: it is running, or was stopped, or failed."""
 
     sent: _Send
     images: Sequence[bytes]
-    transcript: Transcript = field(default_factory=Transcript)
+    on_change: Callable[["_Attempt", Change], None]
+    shown: Change = field(default_factory=lambda: Transcript().snapshot())
+    """All that the page has been sent, for a page that is reloaded."""
     failure: Message | None = None
-    task: "asyncio.Task[None] | None" = None
-    drawing: bool = False
-    has_text: bool = False
+    runner: Runner = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.runner = Runner(self)
+
+    def push(self, change: Change) -> None:
+        self.on_change(self, change)
+
+    def finish(self, transcript: Transcript) -> None:
+        if change := transcript.take():
+            self.push(change)
 
     def describe(self) -> Message:
         sent = self.sent
@@ -60,93 +72,81 @@ class _Attempt:
         }
 
 
-class ChatLink:
-    """Messages arrive on a kernel's thread, and return at once. State changes on the loop."""
+class ChatMessages:
+    """Messages arrive on a kernel's thread, and return at once. Each answer has a thread."""
 
     def __init__(self, thread: ChatThread, send: Callable[..., None]) -> None:
         self.thread, self._send = thread, send
-        self._stamp = thread.workspace.run.take.stamp
         self._attempt: _Attempt | None = None
-
-    def transcript(self) -> Message:
-        return transcript_of(self.thread.name, self._stamp, self.thread.turns)
+        self._lock = threading.RLock()
 
     def receive(self, message: Message, buffers: Sequence[bytes] = ()) -> None:
-        match message.get("type"):
-            case "send":
-                self._prepare(msgspec.convert(message, _Send), buffers)
-            case "cell":
-                self._offer_cell(msgspec.convert(message, _Cell))
-            case "sync":
-                call_later(0, self._send_state)
-            case "stop":
-                call_later(0, self._stop)
-            case "clear":
-                call_later(0, self._clear)
-            case "dismiss":
-                call_later(0, lambda: self._dismiss(message.get("id")))
+        """Act on a message from the page."""
+        with self._lock:
+            match message.get("type"):
+                case "send":
+                    self._start(msgspec.convert(message, _Send), buffers)
+                case "cell":
+                    self._offer_cell(msgspec.convert(message, _Cell))
+                case "sync":
+                    self._send_state()
+                case "stop":
+                    self._stop()
+                case "clear":
+                    self._clear()
+                case "dismiss":
+                    self._dismiss(message.get("id"))
 
-    def _prepare(self, sent: _Send, buffers: Sequence[bytes]) -> None:
+    def _start(self, sent: _Send, buffers: Sequence[bytes]) -> None:
         sent.prompt = well_formed(sent.prompt)
-        attempt = _Attempt(sent, list(map(bytes, buffers)))
-        question: Question | Exception
-        try:
-            if sent.replaces is not None:
-                replaced = self._turn(sent.replaces)
-                attempt.images = attempt.images or self.thread.images_of(replaced)
-            question = self.thread.question(sent.prompt, attempt.images, sent.model, sent.effort)
-        except Exception as error:  # The page waits for a reply, whatever went wrong.
-            question = error
-        call_later(0, lambda: self._start(attempt, question))
-
-    def _start(self, attempt: _Attempt, question: Question | Exception) -> None:
+        attempt = _Attempt(sent, list(map(bytes, buffers)), self._show)
         if self._attempt and not self._attempt.failure:
             self._fail(attempt, InputError(BUSY))
             return
         self._attempt = attempt
-        self._send({"type": "started", **attempt.describe()})
-        if isinstance(question, Exception):
-            self._fail(attempt, question)
-            return
-        turns, replaces = self.thread.turns, attempt.sent.replaces
-        index = len(turns) if replaces is None else min(replaces, len(turns))
-
-        def emit(event: Event) -> None:
-            attempt.transcript.add(event)
-            if not attempt.drawing:
-                self._draw(attempt)
-            elif type(event) is TextDelta and not attempt.has_text:
-                self._flush(attempt)
-            attempt.has_text |= type(event) is TextDelta
-
-        asking = self.thread.ask(question, len(attempt.images), index, emit)
-        attempt.task = asyncio.create_task(asking)
-        attempt.task.add_done_callback(lambda task: self._end(attempt, task))
-
-    def _draw(self, attempt: _Attempt) -> None:
-        """The first change and the first text go at once, and the rest 20 times a second."""
-        attempt.drawing = self._flush(attempt)
-        if attempt.drawing:
-            call_later(FRAME_S, lambda: self._draw(attempt))
-
-    def _flush(self, attempt: _Attempt) -> bool:
-        change = attempt.transcript.take() if attempt is self._attempt else None
-        if change:
-            self._send({"type": "change", "id": attempt.sent.id, "change": change})
-        return bool(change)
-
-    def _end(self, attempt: _Attempt, task: "asyncio.Task[None]") -> None:
-        error = None if task.cancelled() else task.exception()
-        if attempt is not self._attempt:
-            return
-        if error or task.cancelled():
-            self._flush(attempt)
+        try:
+            if sent.replaces is not None:
+                replaced = self._turn(sent.replaces)
+                attempt.images = attempt.images or self.thread.images_of(replaced)
+            work = self.thread.prepare(sent.prompt, attempt.images, sent.model, sent.effort)
+        except Exception as error:  # The page waits for a reply, whatever went wrong.
+            self._announce(attempt)
             self._fail(attempt, error)
             return
-        self._attempt, turns = None, self.thread.turns
-        finished = {"id": attempt.sent.id, "index": len(turns) - 1, "turn": _describe(turns[-1])}
-        self._send({"type": "finished", **finished})
-        self._send({"type": "saved", "output": self.transcript()})
+        self._announce(attempt)
+        # The context is passed on, since ipykernel finds in it the message that is being answered.
+        answer = partial(contextvars.copy_context().run, self._answer, attempt, *work)
+        threading.Thread(target=answer, name="xaiws-chat", daemon=True).start()
+
+    def _announce(self, attempt: _Attempt) -> None:
+        inherited = len(self.thread.inherited)
+        self._send({"type": "started", "inherited": inherited, **attempt.describe()})
+
+    def _answer(self, attempt: _Attempt, call: Call, question: Question) -> None:
+        replaces = attempt.sent.replaces
+        index = len(self.thread.turns) if replaces is None else replaces
+        try:
+            self._finish(attempt, self.thread.ask(call, question, index, attempt.runner))
+        except (Exception, Stopped) as error:
+            with self._lock:
+                if attempt is self._attempt:
+                    self._fail(attempt, None if isinstance(error, Stopped) else error)
+        self.thread.workspace.send_status()
+
+    def _show(self, attempt: _Attempt, change: Change) -> None:
+        with self._lock:
+            if attempt is self._attempt:
+                attempt.shown = joined(attempt.shown, change)
+                self._send({"type": "change", "id": attempt.sent.id, "change": change})
+
+    def _finish(self, attempt: _Attempt, turns: list[ChatTurn]) -> None:
+        with self._lock:
+            if attempt is self._attempt:
+                self.thread.keep(turns)
+                self._attempt = None
+                finished = {"index": len(turns) - 1, "turn": _describe(turns[-1])}
+                self._send({"type": "finished", "id": attempt.sent.id, **finished})
+                self._send({"type": "saved", "output": self.thread.transcript()})
 
     def _fail(self, attempt: _Attempt, error: BaseException | None) -> None:
         status = "failed" if error else "stopped"
@@ -154,8 +154,8 @@ class ChatLink:
         self._send({"type": "failed", "id": attempt.sent.id, **attempt.failure})
 
     def _stop(self) -> None:
-        if self._attempt and self._attempt.task:
-            self._attempt.task.cancel()
+        if self._attempt:
+            self._attempt.runner.stop()
 
     def _dismiss(self, id: object) -> None:
         if self._attempt and self._attempt.failure and self._attempt.sent.id == id:
@@ -169,8 +169,6 @@ class ChatLink:
 
     def _send_state(self) -> None:
         attempt, thread = self._attempt, self.thread
-        if attempt:
-            self._flush(attempt)  # Or the text that is not yet sent would come twice.
         state = {
             "type": "state",
             "name": thread.name,
@@ -178,11 +176,10 @@ class ChatLink:
             "models": {id: model.efforts for id, model in MODELS.items()},
             "turns": list(map(_describe, thread.turns)),
             "attempt": attempt
-            and attempt.describe()
-            | {"change": attempt.transcript.snapshot(), "failure": attempt.failure},
+            and attempt.describe() | {"change": attempt.shown, "failure": attempt.failure},
         }
         self._send(state, attempt.images if attempt else ())
-        self._send({"type": "saved", "output": self.transcript()})
+        self._send({"type": "saved", "output": thread.transcript()})
 
     def _offer_cell(self, wanted: _Cell) -> None:
         try:

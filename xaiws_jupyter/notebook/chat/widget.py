@@ -9,10 +9,10 @@ from traitlets import Unicode
 from ...digests import nonce
 from ...errors import InputError
 from ...prompt.flags import CHAT_FLAGS, read_flags
-from ..cell_run import CellRun
 from ..display.blank_output import BLANK
+from ..kernel.cell_run import CellRun
 from ..kernel.workspace import current_workspace
-from .messages import ChatLink, Message
+from .messages import ChatMessages, Message
 from .thread import ChatThread
 
 _open: dict[str, "Chat"] = {}
@@ -37,16 +37,16 @@ class Chat(AnyWidget):
         if not (isinstance(name, str) and name.strip() and name.isprintable()):
             raise InputError(f"A chat's name must be one line of text, not {name!r}.")
         run, earlier = workspace.run, _open.get(name)
-        if earlier and earlier._run is run and run.slot:
+        if earlier and earlier._run is run and run.blank:
             raise InputError(f"This cell already made a chat named {name!r}. Use another name.")
         styling = {"layout": flags.pop("layout")} if "layout" in flags else {}
         chosen = read_flags(flags, CHAT_FLAGS)
         thread = ChatThread(workspace, name, chosen)
         if earlier:
             earlier.close()
-        self._run, self._link, self._display_id = run, ChatLink(thread, self.send), nonce()
+        self._run, self._messages, self._display_id = run, ChatMessages(thread, self.send), nonce()
         self._publish = workspace.shell.display_pub.publish
-        self._unwatched = bool(run.slot) and not run.request.interactive
+        self._unwatched = bool(run.blank) and not run.request.interactive
         model = chosen.model or workspace.settings.model
         super().__init__(model=model, effort=chosen.effort, **styling)
         _open[name] = self
@@ -54,7 +54,7 @@ class Chat(AnyWidget):
         # It is shown now, because a layout gives its children no chance to display anything.
         self._show_transcript(update=False)
         if self.comm:
-            self._link.receive({"type": "sync"})
+            self._messages.receive({"type": "sync"})
 
     def open(self) -> None:
         """Headless runners would save the widget's whole script in the notebook."""
@@ -71,14 +71,14 @@ class Chat(AnyWidget):
 
     def close(self) -> None:
         """Also stops an answer that is on its way."""
-        if hasattr(self, "_link"):
-            if _open.get(self._link.thread.name) is self:
-                del _open[self._link.thread.name]
-                self._link.receive({"type": "stop"})
+        if hasattr(self, "_messages"):
+            if _open.get(self._messages.thread.name) is self:
+                del _open[self._messages.thread.name]
+                self._messages.receive({"type": "stop"})
             super().close()
 
     def __repr__(self) -> str:
-        return f"Chat({self._link.thread.name!r})"
+        return f"Chat({self._messages.thread.name!r})"
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         bundle = super()._repr_mimebundle_(**options) if self.comm else None
@@ -88,8 +88,8 @@ class Chat(AnyWidget):
         if message.get("type") == "display":  # The page cannot write to its notebook.
             self._show_transcript(update=True)
         else:
-            self._link.receive(message, buffers)
+            self._messages.receive(message, buffers)
 
     def _show_transcript(self, *, update: bool) -> None:
         transient = {"display_id": self._display_id}
-        self._publish(**self._link.transcript(), transient=transient, update=update)
+        self._publish(**self._messages.thread.transcript(), transient=transient, update=update)

@@ -7,9 +7,9 @@ from ...errors import InputError
 from ...policy.models import MODELS
 from ...prompt.flags import CHAT_FLAGS, suggest
 from ..display.wording import preview, table
-from ..echo import echo_under_nbval
 from ..kernel.workspace import Workspace
 from ..magic_line import CELL_OPTIONS, OPTIONS, Line, parse_line, spellings_of
+from ..saved_output import repeat_saved_streams, under_nbval
 from . import account, asking, forget, reports, upkeep
 
 
@@ -62,12 +62,15 @@ COMMANDS = {
     ),
     "models": Command(account.models, "List the models that your key can use.", varies=True),
     "login": Command(account.login, "Save an API key, typed in a hidden field.", varies=True),
-    "export": Command(upkeep.export, "Write the records to <notebook>.grok.jsonl."),
+    "export": Command(
+        upkeep.export, "Add the answers to <notebook>.grok.jsonl (--prune).", ("prune",)
+    ),
     "import": Command(upkeep.import_, "Read an export, or continue a Pi thread.", _SESSION, "PATH"),
     "forget": Command(
         forget.forget,
-        "Delete unsaved answers, the journal and what xAI stored (--orphans).",
-        ("orphans",),
+        "Delete unsaved answers, the journal and what xAI stored (--orphans, --yes).",
+        ("orphans", "yes"),
+        varies=True,
     ),
 }
 
@@ -86,7 +89,8 @@ def run_command(workspace: Workspace, line: str) -> None:
     if parsed.words and not command.takes:
         # The word is not quoted, since after `login` it is likely to be a key.
         raise InputError(f"`%grok {name}` takes no argument. Remove what follows it.")
-    if not (command.varies and echo_under_nbval(workspace)):
+    is_compared = command.varies and under_nbval(workspace.run.recorder)
+    if not (is_compared and repeat_saved_streams(workspace)):
         command.run(workspace, parsed)
 
 

@@ -12,10 +12,10 @@ from ...policy.failures import Kind
 from ...policy.models import MODELS
 from ..display.views import View
 from ..display.wording import preview, table
-from ..echo import echo_saved
 from ..kernel.workspace import Workspace
 from ..magic_line import Line
 from ..runner import Runner
+from ..saved_output import repeat_saved_streams
 
 
 def login(workspace: Workspace, line: Line) -> None:
@@ -33,13 +33,13 @@ def models(workspace: Workspace, line: Line) -> None:
     from ...conversation.account import list_models
 
     workspace.refresh()
-    if workspace.book.files.replaying:
+    if workspace.recorder.replaying:
         raise InputError("Replay mode never connects, so it cannot list models. Use `auto` mode.")
     try:
         listing = Runner(View()).wait(list_models(workspace.settings))
     except (CredentialError, RequestFailed) as error:
         keyless = isinstance(error, CredentialError) or error.kind == Kind.NO_KEY
-        if not (keyless and echo_saved(workspace)):
+        if not (keyless and repeat_saved_streams(workspace)):
             raise
         warn("There is no key, so this is the list that was saved in the notebook.")
         return

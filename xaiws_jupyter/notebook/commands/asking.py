@@ -2,29 +2,27 @@
 
 from msgspec.structs import replace
 
-from ...conversation.book.cells import CODE
 from ...errors import InputError
 from ...prompt.question import Value, resolver_for
 from ...prompt.values import Rendered
 from ..answers import show_answer
 from ..calls import Call
 from ..kernel.failures import FIX_REQUEST
-from ..kernel.workspace import NOT_PYTHON, Workspace
+from ..kernel.hooks import NOT_PYTHON
+from ..kernel.workspace import Workspace
 from ..magic_line import Line
 
 
 def fix(workspace: Workspace, line: Line) -> None:
     flags = replace(line.flags(workspace.namespace), code=True)
     call = Call(workspace, flags, flags.session)
-    timeline = workspace.book.files.timeline
-    above = next(reversed(timeline.above(workspace.run.take.cell)), "")
-    if workspace.failures.get(above) == NOT_PYTHON:
+    above = next(reversed(workspace.document.above(workspace.run.id)), None)
+    if above and workspace.failures.get(above.id) == NOT_PYTHON:
         raise InputError("The cell above is a %%grok cell, not Python. Its error says what to do.")
-    failure = _failure(workspace, above)
+    failure = _failure(workspace, above.id if above else "")
     if failure is None:
         print("No cell has failed in this kernel, so there is nothing to fix.")
-        saved = timeline.saved.cells.get(above)
-        if saved and saved.kind == CODE and above not in timeline.ran:
+        if above and not (above.is_blank or above.grok or above.id in workspace.capture.cells):
             print("If the cell above failed before a restart, run it again first.")
         return
     call.context = [*call.context, Value.of("the failed cell", Rendered((failure,)))]
@@ -35,9 +33,9 @@ def fix(workspace: Workspace, line: Line) -> None:
 
 
 def _failure(workspace: Workspace, above: str) -> str | None:
-    """The cell just above, if it failed. Otherwise the one that failed last."""
-    failures, present = workspace.failures, set(workspace.book.files.timeline.order())
-    known = (failures.get(id) for id in (above, *reversed(failures)) if id in present)
+    """Return the failure of the cell just above, or else of the one that failed last."""
+    failures, document = workspace.failures, workspace.document
+    known = (failures.get(id) for id in (above, *reversed(failures)) if document.get(id))
     return next(filter(None, known), workspace.capture.earlier_failure)
 
 

@@ -4,12 +4,13 @@ import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...conversation.book import journals
-from ...conversation.book.cells import read_grok_cell
 from ...conversation.spending import LEDGER, Spent
 from ...credentials.routes import choose_route
+from ...document.snapshot import read_grok_source
 from ...errors import SettingsError, XaiwsError
 from ...events import TICKS_PER_USD, Usage
+from ...recording import journal_folder
+from ...recording.history_items import answer_of
 from ...settings import Grok
 from ...transport.channel import Channel
 from ..display.wording import count, dollars, preview, table, utc
@@ -52,7 +53,7 @@ def _server(workspace: Workspace) -> Iterator[tuple[str, str]]:
 
 
 def _conversations(workspace: Workspace) -> Iterator[tuple[str, str]]:
-    conversations = workspace.book.conversations
+    conversations = workspace.recorder.conversations
     for name in dict.fromkeys(["", *conversations.named]):
         conversation, kept = conversations.get(name), "no checkpoint"
         if checkpoint := conversation.state.checkpoint:
@@ -71,15 +72,15 @@ def _connection(channel: Channel) -> str:
 
 
 def _files(workspace: Workspace) -> Iterator[tuple[str, str]]:
-    files = workspace.book.files
-    database = files.disk.database
-    yield "Notebook", str(files.path or "not known, so the conversation lives in memory")
-    yield "Cell order", f"from {files.timeline.level}"
+    recorder = workspace.recorder
+    database = recorder.disk.database
+    yield "Notebook", str(recorder.file.path or "not known, so the conversation lives in memory")
+    yield "Cell order", f"from {workspace.run.recorder.provider.name}"
     if database.path:
         state = f"not in use: {database.problem}" if database.problem else _size([database.path])
         yield "Journal", f"{database.path} ({state})"
-    if orphans := [file for file in journals.orphans() if file != database.path]:
-        remedy = "`%grok forget --orphans` deletes them"
+    if orphans := [each.file for each in journal_folder.orphans() if each.file != database.path]:
+        remedy = "`%grok forget --orphans` lists them"
         yield (
             "Orphans",
             f"{count(len(orphans), 'journal')} with no notebook ({_size(orphans)}). {remedy}",
@@ -87,27 +88,22 @@ def _files(workspace: Workspace) -> Iterator[tuple[str, str]]:
 
 
 def _size(files: list[Path]) -> str:
-    return f"{sum(map(journals.size_of, files)) / 1e6:.2f} MB"
+    return f"{sum(map(journal_folder.size_of, files)) / 1e6:.2f} MB"
 
 
 def history(workspace: Workspace, line: Line) -> None:
     workspace.refresh()
-    book = workspace.book
-    turns = book.history(workspace.run.take, line.flags({}).session or "")
+    turns = workspace.run.recorder.history(line.flags({}).session or "")
     print(f"{count(len(turns), 'turn')} above this cell.")
-    for number, (cell, link) in enumerate(turns, 1):
-        answer = book.past.answer_of(link)
-        print(f"\n{number}. {_label(workspace, cell, 90)}\n   {preview(answer, 90)}")
+    for number, turn in enumerate(turns, 1):
+        answer = answer_of(workspace.recorder.journal, turn)
+        print(f"\n{number}. {_label(turn.source, 90)}\n   {preview(answer, 90)}")
 
 
-def _label(workspace: Workspace, cell: str, width: int, source: str | None = None) -> str:
-    """A cell's prompt or source as it was written, with no value from the kernel."""
-    known = workspace.capture.cells.get(cell) or workspace.book.files.timeline.saved.cells.get(cell)
-    source = source or (known.source if known else "")
-    if not source:
-        return preview(cell if cell.startswith("chat:") else "(no saved cell)", width)
-    grok = read_grok_cell(source)
-    return preview(grok.prompt if grok else source, width)
+def _label(source: str, width: int) -> str:
+    """Return a cell's prompt or source as it was written, with no value from the kernel."""
+    grok = read_grok_source(source)
+    return preview(grok.prompt if grok else source or "(no cell)", width)
 
 
 def cost(workspace: Workspace, line: Line) -> None:
@@ -117,7 +113,7 @@ def cost(workspace: Workspace, line: Line) -> None:
         return
     rows = [("Cell", "Model", "Asked", "Replayed", "Tokens in", "Cached", "Out", "Cost")]
     for (cell, model), spent in lines.items():
-        label = _label(workspace, cell, 32, workspace.callers.get(cell))
+        label = _label(workspace.callers.get(cell, ""), 32)
         rows.append((label, preview(model, 30), *_amounts([spent])))
     for model in dict.fromkeys(model for _, model in lines):
         of_model = [spent for (_, each), spent in lines.items() if each == model]

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from ...conversation.book import transfer
 from ...errors import InputError
+from ...recording import transfer
 from ..calls import Call
 from ..kernel.workspace import Workspace
 from ..magic_line import Line
@@ -13,24 +13,25 @@ from ..runner import Runner
 def reset(workspace: Workspace, line: Line) -> None:
     workspace.refresh()
     session = line.flags({}).session
-    workspace.run.take.add_barrier(session)
+    workspace.run.recorder.reset(session)
     named = "" if session is None else f" in the conversation {session or 'default'!r}"
     print(f"The cells below start with no history{named}.")
 
 
 def compact(workspace: Workspace, line: Line) -> None:
-    flags, book = line.flags({}), workspace.book
+    flags = line.flags({})
     call = Call(workspace, flags, flags.session or "")
-    view = call.view()
-    if not book.files.replaying:
-        runner = Runner(view)
-        runner.wait(book.compact(call.run.take, flags.session or "", call.options, runner.emit))
+    runner = Runner(call.view())
+    if not workspace.recorder.replaying:
+        runner.wait(call.recorder.compact(flags.session or "", call.options, runner.emit))
     print("From here on, any turns before the most recent are sent as a summary.")
 
 
 def export(workspace: Workspace, line: Line) -> None:
     workspace.refresh()
-    print(f"The records are in {transfer.export(workspace.book).name}.")
+    prune = bool(line.given.get("prune"))
+    path = transfer.export(workspace.recorder, workspace.document, prune=prune)
+    print(f"The records are in {path.name}.")
 
 
 def import_(workspace: Workspace, line: Line) -> None:
@@ -38,6 +39,6 @@ def import_(workspace: Workspace, line: Line) -> None:
         raise InputError("Name the file: %grok import PATH.")
     workspace.refresh()
     path, session = Path(" ".join(line.words)).expanduser(), line.flags({}).session or ""
-    number, noun = transfer.import_file(workspace.book, workspace.run.take, path, session)
+    number, noun = transfer.import_file(workspace.run.recorder, path, session)
     # Not `count`, as nbval compares this with saved outputs that have no thousands separator.
     print(f"Imported {number} {noun}{'s' * (number != 1)} from {path.name}.")

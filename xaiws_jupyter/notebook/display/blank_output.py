@@ -11,7 +11,9 @@ from ..kernel.capture import CapturedCell
 BLANK = {"text/plain": ""}
 
 
-class Slot:
+class BlankOutput:
+    """It is made on first use, and updated in place from then on."""
+
     def __init__(self, shell: Any, cell: CapturedCell) -> None:
         self._shell, self._cell, self._id = shell, cell, nonce()
 
@@ -27,7 +29,7 @@ class Slot:
             self.show(BLANK)
 
     def show(self, data: dict[str, Any], metadata: dict[str, Any] | None = None) -> None:
-        """After `clear_output` the slot is gone, and is made anew."""
+        """Replace what the output shows. After `clear_output` it is gone, and is made anew."""
         self._shell.display_pub.publish(
             data,
             metadata or {},

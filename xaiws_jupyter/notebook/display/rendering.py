@@ -1,7 +1,4 @@
-"""The lasting output of an answer, made from its record alone.
-
-nbval compares this text, so a change to it is a change of the record's format.
-"""
+"""The lasting output of an answer, made from its record alone."""
 
 import re
 
@@ -9,6 +6,7 @@ from ...events import Answer, ToolCall
 from .markdown import code_block, escape, link, safe_markdown, strip_controls
 from .wording import count, dollars, preview, utc
 
+EARLIER = "Earlier answer, which the cells below do not see"
 STOPPED = "This answer is unfinished, so the cells below do not see this turn."
 
 
@@ -31,6 +29,12 @@ def stopped_output(text: str, thinking: str) -> dict[str, str]:
     blocks = _folded("Thinking", safe_markdown(thinking.strip())), safe_markdown(text)
     markdown = "\n\n".join([*filter(str.strip, blocks), f"> **{STOPPED}**"])
     return {"text/plain": f"{strip_controls(text)}\n\n[{STOPPED}]", "text/markdown": markdown}
+
+
+def earlier_output(answer: Answer) -> dict[str, str]:
+    """Return the output for the answer that a cell had before a run that failed."""
+    markdown = _folded(EARLIER, answer_markdown(answer))
+    return {"text/plain": f"[{EARLIER}]\n{strip_controls(answer.text)}", "text/markdown": markdown}
 
 
 def terminal_footer(answer: Answer, already_told: list[str]) -> str:

@@ -3,7 +3,7 @@
 import sys
 import time
 
-from .blank_output import BLANK, Slot
+from .blank_output import BLANK, BlankOutput
 from .markdown import escape, safe_markdown, strip_controls
 from .transcript import Change, Transcript
 from .views import View
@@ -15,8 +15,8 @@ MARKDOWN_CHARS_PER_S = 50_000
 class MarkdownView(View):
     """Each update resends the whole text, so a long one is updated less often."""
 
-    def __init__(self, slot: Slot) -> None:
-        self._slot = slot
+    def __init__(self, blank: BlankOutput) -> None:
+        self._blank = blank
         self._opened = False
         self._text: list[str] = []
         self._status = "Thinking"
@@ -40,12 +40,12 @@ class MarkdownView(View):
         if self._opened and time.monotonic() >= self._next_at:
             text = "".join(self._text)
             markdown = f"{safe_markdown(text)}\n\n<sub>{escape(self._status)}</sub>"
-            self._slot.show(BLANK | {"text/markdown": markdown})
+            self._blank.show(BLANK | {"text/markdown": markdown})
             self._next_at = time.monotonic() + len(text) / MARKDOWN_CHARS_PER_S
 
     def finish(self, transcript: Transcript) -> None:
         if self._opened:
-            self._slot.show(BLANK)
+            self._blank.show(BLANK)
 
 
 class TerminalView(View):

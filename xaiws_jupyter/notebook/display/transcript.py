@@ -10,7 +10,15 @@ Change = dict[str, Any]
 """Text and thinking to append, and lists to replace. With `reset`, the view starts empty."""
 
 
+def joined(first: Change, second: Change) -> Change:
+    """Return one change that does what these two do in turn."""
+    texts = {name: first.get(name, "") + second.get(name, "") for name in ("text", "thinking")}
+    return second if second.get("reset") else first | second | texts
+
+
 class Transcript:
+    """Folds events into text, thinking, tools and notices."""
+
     def __init__(self) -> None:
         self._text: list[str] = []
         self._thinking: list[str] = []

@@ -1,4 +1,4 @@
-"""Amounts and times in words. Saved outputs hold these, so they are part of the record's format."""
+"""Amounts and times in words."""
 
 import time
 from collections.abc import Sequence

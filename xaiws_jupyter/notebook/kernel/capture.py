@@ -2,6 +2,7 @@
 
 import sys
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,12 +26,20 @@ def readable(data: dict[str, Any]) -> dict[str, Any]:
 
 @dataclass(slots=True)
 class CapturedCell:
+    """The source and outputs of a cell's last run in this kernel."""
+
     source: str
     outputs: list[Output] | None = field(default_factory=list)
     """None once they have been dropped to make room."""
     displays: dict[str, Output] = field(default_factory=dict)
     chars: int = 0
     truncated: bool = False
+    count: int | None = None
+
+    @property
+    def is_blank(self) -> bool:
+        """Whether the run has shown nothing but blank displays."""
+        return all(each == {"data": {"text/plain": ""}} for each in self.outputs or ())
 
 
 class Capture:
@@ -41,12 +50,14 @@ class Capture:
         self.earlier_sources: list[str] = []
         """The cells that ran before this began to listen."""
         self.earlier_failure: str | None = None
-        self._request, self._running = "", CapturedCell("")
+        self._request, self.running = "", CapturedCell("")
+        self.stop: Callable[[], None] = lambda: None
         self._chars = 0
         self._lock = threading.RLock()
 
-    def listen(self, shell: Any) -> None:
-        self._look_back(shell)
+    def listen(self, shell: Any, *, in_cell: bool) -> None:
+        """Begin to keep outputs. `in_cell` says that a cell is running already."""
+        self._look_back(shell, in_cell)
         session = shell.kernel.session
         send = session.send
 
@@ -58,6 +69,7 @@ class Capture:
             return message
 
         session.send = send_and_keep
+        self.stop = lambda: setattr(session, "send", send)
 
     def begin(self, cell: str, source: str, request: str) -> CapturedCell:
         with self._lock:
@@ -68,19 +80,19 @@ class Capture:
                 oldest.outputs = None
                 if self._chars <= MAX_TOTAL_CHARS // 2:
                     break
-            self._request, self._running = request, CapturedCell(source)
-            self.cells[cell] = self._running
-            return self._running
+            self._request, self.running = request, CapturedCell(source)
+            self.cells[cell] = self.running
+            return self.running
 
-    def _look_back(self, shell: Any) -> None:
-        self.earlier_sources = shell.history_manager.input_hist_raw[1:-1]
+    def _look_back(self, shell: Any, in_cell: bool) -> None:
+        self.earlier_sources = shell.history_manager.input_hist_raw[1 : -1 if in_cell else None]
         if isinstance(error := getattr(sys, "last_value", None), Exception):
             from .failures import describe_unseen_failure
 
             self.earlier_failure = describe_unseen_failure(error, shell.user_ns)
 
     def _keep(self, kind: str, content: Any) -> None:
-        cell = self._running
+        cell = self.running
         if kind == "clear_output":
             self._clear(cell)
         if kind not in (*_OUTPUTS, "update_display_data") or not isinstance(content, dict):

@@ -1,42 +1,78 @@
 """Which notebook the kernel is running, and under which runner."""
 
+import contextlib
+import functools
 import os
 from collections.abc import Mapping
 from pathlib import Path
 
-from .request import Lab
+from ...digests import stamp_of
+from ...document.ipynb import READ_ERRORS, read_cells
 
 
 def nbval_notebook() -> str | None:
-    """pytest names the running test, which under nbval is a notebook's cell."""
+    """Return the notebook that nbval is checking. pytest names its cell as the running test."""
     path, found, _ = os.environ.get("PYTEST_CURRENT_TEST", "").partition(".ipynb::")
     return Path(f"{path}.ipynb").name if found else None
 
 
 class Locator:
-    """A relative path is resolved once, so that a later `os.chdir` does not move the notebook."""
+    """Finds the notebook's path. Each is resolved once, so that `os.chdir` does not move it."""
 
     def __init__(self) -> None:
         self._resolved: dict[str, Path] = {}
+        self._from_runner: Path | None = None
 
-    def find(
-        self, setting: str | None, lab: Lab | None, namespace: Mapping[str, object]
-    ) -> Path | None:
+    def find(self, named: str | None, namespace: Mapping[str, object]) -> Path | None:
+        """Return the path that a setting or the page `named`, or else the host's."""
         session = os.environ.get("JPY_SESSION_NAME", "")
-        named = (
-            setting
-            or (lab and lab.root and str(Path(lab.root, lab.path)))
+        name = (
+            named
             or nbval_notebook()
             or namespace.get("__vsc_ipynb_file__")
             or (session.endswith(".ipynb") and _in_working_folder(session))
         )
-        if not isinstance(named, str) or not named:
-            return None
-        if named not in self._resolved:
-            self._resolved[named] = Path(os.path.realpath(os.path.expanduser(named)))  # noqa: PTH111
-        return self._resolved[named]
+        if not isinstance(name, str) or not name:
+            return self._from_runner
+        if name not in self._resolved:
+            self._resolved[name] = Path(os.path.realpath(os.path.expanduser(name)))  # noqa: PTH111
+        return self._resolved[name]
+
+    def follow_runner(self, source: str) -> None:
+        """Of the notebooks on a headless runner's command line, take the one with this cell."""
+        if self._resolved:
+            return
+        stamp, notebooks = stamp_of(source), self._runners_notebooks
+        if stamp not in notebooks.get(self._from_runner, ()):
+            holders = (path for path, stamps in notebooks.items() if stamp in stamps)
+            self._from_runner = next(holders, self._from_runner)
+
+    @functools.cached_property
+    def _runners_notebooks(self) -> dict[Path | None, set[int]]:
+        stamps: dict[Path | None, set[int]] = {}
+        for path in dict.fromkeys(_on_command_line()):
+            with contextlib.suppress(*READ_ERRORS):
+                stamps[path] = {cell.stamp for cell in read_cells(path)}
+        return stamps
 
 
 def _in_working_folder(name: str) -> str:
     """A relative session name starts at the server's root, while the kernel starts beside it."""
     return name if Path(name).is_absolute() else Path(name).name
+
+
+def _on_command_line() -> list[Path]:
+    """Return the files that papermill or `jupyter execute` may mean. They tell the kernel none."""
+    import psutil
+
+    try:
+        runner = psutil.Process(psutil.Process().ppid())
+        words, folder = runner.cmdline(), runner.cwd()
+    except psutil.Error:
+        return []
+    if any(Path(word).stem == "papermill" for word in words[:3]):
+        names = [word for word in words if word.endswith(".ipynb")][:1]  # The second is its output.
+    else:
+        names = [word.removesuffix(".ipynb") + ".ipynb" for word in words[1:]]
+    folders = folder, os.environ.get("PWD", folder)  # `papermill --cwd` has left the shell's.
+    return [Path(os.path.realpath(Path(each, name))) for each in folders for name in names]

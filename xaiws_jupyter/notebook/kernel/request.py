@@ -1,39 +1,36 @@
 """What the front end sent along with the cell that is running."""
 
 import contextlib
-from datetime import datetime
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct
 
-from ...conversation.book.timeline import LiveCell
-
 
 class Lab(Struct):
-    """What the lab extension adds. It leaves `cells` out while they have not changed."""
+    """What the lab extension adds: the id of its page's connection, and whether to ask again."""
 
-    root: str
-    path: str
-    client: str
-    cells: list[LiveCell] | None = None
-    markdown: dict[str, str] = {}
+    page: str
     fresh: bool = False
 
 
 class Request(NamedTuple):
+    """An execute request."""
+
     id: str = ""
     code: str = ""
     silent: bool = False
     interactive: bool = False
     """Someone is watching. Headless runners do not allow input."""
+    client: str = ""
+    """Names the front end's connection. A page that is reloaded or opened again has a new one."""
     cell_id: str | None = None
     deleted: tuple[str, ...] = ()
     lab: Lab | None = None
-    sent_at: float | None = None
 
 
 def read_request(shell: Any) -> Request:
+    """Return the request that the shell is working on."""
     if not hasattr(shell, "kernel"):
         return Request(code=shell.history_manager.input_hist_raw[-1], interactive=True)
     message = shell.kernel.get_parent()
@@ -48,8 +45,8 @@ def read_request(shell: Any) -> Request:
         content.get("code", ""),
         bool(content.get("silent")),
         bool(content.get("allow_stdin")),
+        header.get("session", ""),
         cell_id if isinstance(cell_id, str) else None,
         tuple(map(str, deleted)) if isinstance(deleted, list) else (),
         lab,
-        sent.timestamp() if isinstance(sent := header.get("date"), datetime) else None,
     )

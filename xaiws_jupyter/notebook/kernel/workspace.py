@@ -1,62 +1,57 @@
-"""Our state in one process: its settings, its book, and the cell that is running."""
+"""Our state in one process: its settings, its recorder, its pages and the cell that is running."""
 
 import atexit
 import contextlib
 import os
 import sys
 import threading
-import time
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from ...conversation.book.book import Book
-from ...conversation.book.bursts import Bursts
-from ...conversation.book.cells import read_grok_cell
-from ...conversation.book.timeline import Execution
-from ...conversation.record import as_metadata
+from ...conversation.spending import LEDGER
 from ...conversation.state import Client
-from ...diagnostics import warn
+from ...document.providers import ExecutionOrder, Provider, SavedAndRun
+from ...document.snapshot import Document, make_cell
 from ...errors import SettingsError
-from ..cell_run import CellRun
-from ..display.blank_output import BLANK, Slot
-from ..status_comm import StatusComm
+from ...recording.cell_recorder import CellRecorder
+from ...recording.recorder import Recorder
 from .capture import Capture
+from .cell_run import CellRun
 from .config import make_settings
+from .hooks import Hooks
 from .loop import Job
+from .page import PROTOCOL, TARGET, Page
 from .path import Locator
-from .request import Lab, Request, read_request
+from .request import Request
 
-if TYPE_CHECKING:
-    from ..command_line import CommandLine
-
-NOT_PYTHON = ""
-TOO_MANY_ANSWERS = (
-    "This cell's answers are over 1 MiB, which is too much to keep in the notebook. To replay "
-    "them on another machine, run `%grok export`."
-)
+MAX_PAGES = 16
+"""A page that is closed or reloaded says nothing, so only the latest are remembered."""
 
 
 class Workspace:
+    """Joins the shell's events and the pages' messages to the recorder."""
+
     def __init__(self, shell: Any) -> None:
         """Outside IPython, `shell` is None."""
         self.shell = shell
         self.settings = make_settings(shell)
-        self.book = Book(Client(self.settings, on_change=lambda: self.status.send()))
-        self.status: StatusComm = StatusComm(self.book)
+        self.recorder = Recorder(Client(self.settings, on_change=self.send_status))
         self.capture = Capture()
         self.failures: dict[str, str] = {}
         """What `%grok fix` would send, by cell, the most recent last."""
         self.callers: dict[str, str] = {}
         """The source of each cell when it last made a call."""
+        self.running: CellRun | None = None
         self._locator = Locator()
-        self._command_line: CommandLine | None = None
-        self._lab: Lab | None = None
-        self._run: CellRun | None = None
-        self._outside = CellRun(self.book.take_outside_cells())
-        self._depth = 0
-        self._bursts, self._ended_at = Bursts(), 0.0
+        self._pages: dict[str, Page] = {}
+        self._providers: dict[tuple[str, bool], Provider] = {}
+        self._named_path: str | None = None
+        self._outside = CellRun(CellRecorder(self.recorder, Provider(), make_cell("outside", "")))
+        self._hooks = Hooks(self)
         atexit.register(self.close)
+        if self.has_kernel:
+            shell.kernel.comm_manager.register_target(TARGET, self._open_page)
         if shell is not None:
-            self._attach(shell)
+            self._hooks.attach()
 
     @property
     def has_kernel(self) -> bool:
@@ -64,105 +59,128 @@ class Workspace:
 
     @property
     def run(self) -> CellRun:
-        return self._run or self._outside
+        return self.running or self._outside
+
+    @property
+    def document(self) -> Document:
+        """The notebook as the page that is running a cell has it, or else the last that did."""
+        return self.run.recorder.provider.document
 
     @property
     def namespace(self) -> dict[str, Any]:
         return self.shell.user_ns if self.shell else {}
 
     def refresh(self) -> None:
-        """Catch up with the settings and the files. Each call and command begins with this."""
-        self.settings.reread()
-        path = self.shell and self._locator.find(self.settings.notebook, self._lab, self.namespace)
-        # A job's own notebook gets no journal, or a nightly run would replay the night before.
-        inferred = self._command_line.notebook if self._command_line else None
-        replaying = self.settings.mode == "replay"
-        self.book.files.refresh(path or inferred, replaying=replaying, journalled=bool(path))
+        """Catch up with the settings and the notebook's path. Each call and command does this."""
+        file, run = self.recorder.file, self.running
+        self._follow_settings()
+        if run and self.recorder.file is not file and not run.recorder.calls:
+            run.recorder = self._begin_recording(run.request, run.source)  # The cell set the path.
+
+    def begin(self, request: Request, source: str) -> CellRun:
+        """Start the run of a cell."""
+        page = self._pages.get(request.lab.page) if request.lab else None
+        if page:
+            self._named_path = page.path
+        with contextlib.suppress(SettingsError):  # The first call reports it.
+            self._follow_settings()
+            if not request.interactive:
+                self._locator.follow_runner(source)
+                self._follow_settings()
+        recorder = self._begin_recording(request, source)
+        self.running = CellRun(recorder, request, page, thread=threading.get_ident())
+        return self.running
+
+    def add_cell(self, source: str) -> None:
+        """Offer a new cell below the running one. It is not run."""
+        if self.run.page:
+            self.run.page.insert(self.run.id, source)
+        else:
+            self.shell.set_next_input(source)
+
+    def send_status(self, run: CellRun | None = None) -> None:
+        """Tell each page what its status bar shows, and how `run` went. Any thread may call it."""
+        if not (pages := list(self._pages.values())):
+            return
+        conversations = self.recorder.conversations
+        states = {channel.state for channel in conversations.channels}
+        with contextlib.suppress(SettingsError):
+            status = {
+                "model": self.settings.model,
+                "connection": next((each for each in ("open", "http") if each in states), "closed"),
+                "storing": conversations.stores(""),
+                "mode": self.settings.mode,
+                "spent_usd": LEDGER.spent_usd,
+                "has_magics": "grok" in self.shell.magics_manager.magics["cell"],
+            }
+            for page in pages:
+                page.send_status(status, run.report if run and run.page is page else {})
 
     def close(self) -> None:
-        conversations = self.book.conversations
-        if self is _current and any(each.state != "closed" for each in conversations.channels):
+        """Close the sockets and the journal."""
+        if self is not _current:
+            return
+        conversations = self.recorder.conversations
+        if any(each.state != "closed" for each in conversations.channels):
             with contextlib.suppress(TimeoutError):
                 Job(conversations.close()).start().result(timeout=1)
+        self.recorder.close()
 
-    def _attach(self, shell: Any) -> None:
+    def detach(self) -> None:
+        """Leave the shell as it was before we were loaded."""
+        global _current
+        self._hooks.detach()
+        self.shell.configurables.remove(self.settings)
         if self.has_kernel:
-            self.capture.listen(shell)
-        shell.events.register("pre_run_cell", self._before_cell)
-        shell.events.register("post_run_cell", self._after_cell)
-        request = read_request(shell)
-        if request.code and not request.silent:
-            self._begin(request, request.code)
+            self.shell.kernel.comm_manager.unregister_target(TARGET, self._open_page)
+        for page in self._pages.values():
+            page.close()
+        self.close()
+        _current = None
 
-    def _before_cell(self, info: Any) -> None:
-        if threading.current_thread() is not threading.main_thread():
-            return
-        # Otherwise a second Run All prints "already loaded", which nbval would not find again.
-        self.shell.extension_manager.loaded.discard("xaiws_jupyter")
-        request = read_request(self.shell)
-        if self._run and self._run.request.id == request.id:
-            self._depth += 1  # As under %%capture or %run.
-        else:
-            self._begin(request, info.raw_cell)
+    def _follow_settings(self) -> None:
+        self.settings.reread()
+        named = self.settings.notebook or self._named_path
+        path = self._locator.find(named, self.namespace) if self.shell else None
+        self.recorder.use(path, replaying=self.settings.mode == "replay")
 
-    def _begin(self, request: Request, source: str) -> None:
-        in_burst = self._bursts.continues(request.sent_at, time.monotonic(), self._ended_at)
-        lab, before = request.lab, self._lab
-        if lab and before and lab.client == before.client and lab.cells in (None, before.cells):
-            lab.cells = before.cells  # The timeline takes the same list to mean no change.
-        self._lab = lab or before
-        with contextlib.suppress(SettingsError):  # The first call reports it.
-            self.refresh()
-            if not (request.interactive or self.book.files.disk.database.path):
-                self._follow_command_line(source)
-        live = lab.cells if lab else None
-        rewinds = request.interactive and self.has_kernel
-        take = self.book.begin(
-            Execution(source, request.cell_id, request.deleted, live, rewinds, in_burst)
+    def _begin_recording(self, request: Request, source: str) -> CellRecorder:
+        with self.recorder.lock:
+            provider = self._outside.recorder.provider = self._provider_for(request)
+            provider.follow(self.recorder.file)
+            id = provider.identify(source, request.cell_id, request.deleted)
+            return CellRecorder.begin(self.recorder, provider, id, source)
+
+    def _provider_for(self, request: Request) -> Provider:
+        if request.lab and request.cell_id and request.lab.page in self._pages:
+            return self._pages[request.lab.page].provider
+        key = request.client, request.cell_id is not None
+        provider = self._providers.pop(key, None) or (
+            SavedAndRun()
+            if request.cell_id is not None
+            else ExecutionOrder(rewinds=request.interactive and self.has_kernel)
         )
-        captured = self.capture.begin(take.cell, source, request.id)
-        self.failures.pop(take.cell, None)
-        slot = Slot(self.shell, captured) if self.has_kernel else None
-        self._run, self._depth = CellRun(take, source, request, slot, threading.get_ident()), 0
+        self._providers = dict(list(self._providers.items())[1 - MAX_PAGES :]) | {key: provider}
+        return provider
 
-    def _follow_command_line(self, source: str) -> None:
-        from ..command_line import CommandLine
-
-        self._command_line = self._command_line or CommandLine()
-        self._command_line.follow(source)
-        self.refresh()
-
-    def _after_cell(self, result: Any) -> None:
-        run = self._run
-        if run is None or threading.current_thread() is not threading.main_thread():
+    def _open_page(self, comm: Any, opening: dict[str, Any]) -> None:
+        if opening["content"]["data"].get("protocol") != PROTOCOL:
+            comm.close({"refused": True})
             return
-        if self._depth:
-            # A blank cell has this event without the one before.
-            self._depth -= not result or bool(result.info.raw_cell.strip())
+        if len(self._pages) >= MAX_PAGES:
+            self._pages.pop(next(iter(self._pages))).close()
+        self._pages[comm.comm_id] = Page(comm, self._page_changed)
+        comm.on_close(lambda message: self._pages.pop(comm.comm_id, None))
+
+    def _page_changed(self, page: Page, review: int | None) -> None:
+        if review is None:
             return
-        self._run, self._ended_at = None, time.monotonic()
-        error = result and (result.error_before_exec or result.error_in_exec)
-        record = run.take.end(failed=not result or error is not None)
-        if run.take.planner.calls:
-            self.callers[run.take.cell] = run.source
-            self.book.files.report_problems()
-        if record and run.slot:
-            run.slot.show(BLANK, as_metadata(record))
-            if run.take.overflows:
-                warn(TOO_MANY_ANSWERS)
-        if isinstance(error, Exception):
-            self._note_failure(run, error)
-        if lab := run.request.lab:
-            self.status.connect(lab.client)
-            self.status.send(run.mark)
-
-    def _note_failure(self, run: CellRun, error: Exception) -> None:
-        from .failures import describe_failure
-
-        if read_grok_cell(run.source):
-            self.failures[run.take.cell] = NOT_PYTHON
-        elif not run.source.lstrip().startswith("%grok"):
-            self.failures[run.take.cell] = describe_failure(run.source, error, self.namespace)
+        if not self.running:
+            self._named_path, self._outside.recorder.provider = page.path, page.provider
+            with contextlib.suppress(SettingsError):
+                self._follow_settings()
+        page.send_marks(review, self.recorder.stale_cells(page.provider.document))
+        self.send_status()
 
 
 _current: Workspace | None = None
@@ -171,7 +189,7 @@ _forked = False
 
 
 def current_workspace() -> Workspace:
-    """The first use attaches to the running shell, if there is one."""
+    """Return the process's workspace. The first use attaches it to the shell, if there is one."""
     global _current
     with _making:
         if _current is None:

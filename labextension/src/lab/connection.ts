@@ -1,0 +1,202 @@
+/** The page's end of the page protocol. The kernel's end is `notebook/kernel/page.py`. */
+
+import { PageConfig } from "@jupyterlab/coreutils";
+import type { NotebookPanel } from "@jupyterlab/notebook";
+import { type Kernel, KernelMessage } from "@jupyterlab/services";
+import { type JSONObject, UUID } from "@lumino/coreutils";
+import { Signal } from "@lumino/signaling";
+import type { Edit } from "./edits";
+import type { Outline } from "./outline";
+
+const PROTOCOL = 1;
+
+/**
+ * Has the kernel listen for pages. It adds no magic and no variable. The notebook's own folder is
+ * left out of the import path, so that opening a notebook runs nothing that came with it.
+ */
+const LISTEN = `__import__("builtins").exec("""
+import sys
+path = sys.path[:]
+sys.path[:] = [each for each in path if each]
+try:
+    from xaiws_jupyter.notebook.kernel.workspace import current_workspace
+    current_workspace()
+except Exception:
+    pass
+finally:
+    sys.path[:] = path
+""", {})`;
+
+export interface KernelStatus {
+  model: string;
+  connection: "closed" | "open" | "http";
+  storing: boolean;
+  mode: string;
+  spent_usd: number;
+  has_magics: boolean;
+}
+
+/** How a cell that just ran got its answer, if that is worth a mark. */
+export interface RunReport {
+  cell?: string;
+  replayed?: boolean;
+  why_asked?: string;
+  pinned?: string;
+}
+
+export type Staleness = "edited" | "history";
+
+type Heard =
+  | { type: "status"; status: KernelStatus; report: RunReport }
+  | { type: "marks"; review: number; stale: Record<string, Staleness> }
+  | Edit;
+
+/** Keeps a kernel told of one notebook's cells, and hears its marks, status and edits. */
+export class Connection {
+  readonly changed = new Signal<this, void>(this);
+  readonly edited = new Signal<this, Edit>(this);
+  /** Cells whose next run must not replay. */
+  readonly fresh = new Set<string>();
+  readonly reports = new Map<string, RunReport>();
+  stale = new Map<string, Staleness>();
+  status?: KernelStatus;
+  #context: NotebookPanel["context"];
+  #outline: Outline;
+  #kernel?: Kernel.IKernelConnection;
+  #comm?: string;
+  #path = "";
+  /** Whether to connect unasked. A kernel that has refused is tried again only to run a cell. */
+  #isWorthTrying = true;
+  #reviews = 0;
+  #reviewed?: { promise: Promise<void>; resolve(): void };
+
+  constructor(context: NotebookPanel["context"], outline: Outline) {
+    this.#context = context;
+    this.#outline = outline;
+    const { sessionContext } = context;
+    this.#attach(sessionContext.session?.kernel);
+    sessionContext.kernelChanged.connect((_, { newValue }) => this.#attach(newValue));
+    sessionContext.statusChanged.connect((_, status) => {
+      if (/restarting|dead/.test(status)) this.#startOver(true);
+      else if (status === "idle" && !this.#comm && this.#isWorthTrying) this.changed.emit();
+    });
+    sessionContext.connectionStatusChanged.connect((_, status) => {
+      if (status !== "connected" || !this.status) return;
+      outline.forget(true); // Messages may have been lost while the network was down.
+      this.#settle();
+      this.changed.emit();
+    });
+  }
+
+  /** Whether the kernel has yet to hear of this page, and may listen. */
+  get isNew(): boolean {
+    return !this.#comm && this.#isWorthTrying;
+  }
+
+  /** Ask the kernel which answers are stale. A busy kernel replies once it is free. */
+  async review(): Promise<void> {
+    while (this.#reviewed) await this.#reviewed.promise;
+    const kernel = this.#kernel;
+    const isUp = kernel?.connectionStatus === "connected" && /idle|busy/.test(kernel.status);
+    if (!isUp || !(this.#comm || this.#isWorthTrying)) return;
+    let resolve = () => {};
+    const promise = new Promise<void>((done) => {
+      resolve = done;
+    });
+    this.#reviewed = { promise, resolve };
+    this.#tell({ review: ++this.#reviews });
+    return promise;
+  }
+
+  /** Note that a cell has run, which may have installed the package or changed its marks. */
+  ran(id: string): void {
+    this.stale.delete(id);
+    this.#isWorthTrying = true;
+  }
+
+  #settle(): void {
+    this.#reviewed?.resolve();
+    this.#reviewed = undefined;
+  }
+
+  #startOver(isWorthTrying: boolean): void {
+    this.#comm = this.status = undefined;
+    this.#isWorthTrying = isWorthTrying;
+    this.#settle();
+    this.changed.emit();
+  }
+
+  #attach(kernel?: Kernel.IKernelConnection | null): void {
+    // A restart is announced as a change of kernel, though the connection stays the same.
+    if (kernel && kernel === this.#kernel) return;
+    this.#kernel = kernel ?? undefined;
+    this.#startOver(true);
+    if (!kernel) return;
+    kernel.iopubMessage.connect((_, message) => this.#hear(message));
+    // JupyterLab's cell executor takes no extra metadata, so the sending itself is wrapped.
+    const send = kernel.sendShellMessage.bind(kernel);
+    kernel.sendShellMessage = (message, ...rest) => {
+      if (kernel === this.#kernel) this.#prepare(message);
+      return send(message, ...rest);
+    };
+  }
+
+  /** Bring the kernel up to date before a cell's request, or a widget's message such as a chat's. */
+  #prepare({ header, content, metadata }: KernelMessage.IShellMessage): void {
+    const { cellId } = metadata;
+    if (header.msg_type === "execute_request" && typeof cellId === "string") {
+      if (!this.#outline.usesUs) return;
+      this.#tell();
+      this.reports.delete(cellId);
+      metadata.xaiws = { page: this.#comm ?? "", fresh: this.fresh.delete(cellId) };
+    } else if (header.msg_type === "comm_msg" && this.#comm) {
+      if ((content as { comm_id?: string }).comm_id !== this.#comm) this.#tell();
+    }
+  }
+
+  #tell(extra: JSONObject = {}): void {
+    if (!this.#comm) this.#open();
+    const path = this.#context.localPath;
+    const news = { ...this.#outline.takeNews(), ...extra };
+    if (!Object.keys(news).length && path === this.#path) return;
+    this.#path = path;
+    this.#send("comm_msg", { data: { root: PageConfig.getOption("serverRoot"), path, ...news } });
+  }
+
+  #open(): void {
+    this.#comm = UUID.uuid4();
+    this.#outline.forget();
+    this.#kernel?.requestExecute({ code: LISTEN, silent: true, store_history: false });
+    this.#send("comm_open", { target_name: "xaiws", data: { protocol: PROTOCOL } });
+  }
+
+  /** JupyterLab's own comms may travel on a subshell, where they could overtake a cell. */
+  #send(msgType: "comm_open" | "comm_msg", content: JSONObject): void {
+    const kernel = this.#kernel;
+    if (!kernel || kernel.isDisposed || kernel.status === "dead") return;
+    const message = KernelMessage.createMessage({
+      msgType,
+      channel: "shell",
+      session: kernel.clientId,
+      content: { comm_id: this.#comm, ...content },
+    } as KernelMessage.IOptions<KernelMessage.ICommMsgMsg<"shell">>);
+    kernel.sendShellMessage(message);
+  }
+
+  #hear({ header, content }: KernelMessage.IIOPubMessage): void {
+    const { comm_id, data } = content as { comm_id?: string; data?: unknown };
+    if (!comm_id || comm_id !== this.#comm) return;
+    if (header.msg_type === "comm_close") return void this.#startOver(false);
+    const heard = data as Heard;
+    if (heard.type === "status") {
+      this.status = heard.status;
+      if (heard.report.cell) this.reports.set(heard.report.cell, heard.report);
+    } else if (heard.type === "marks") {
+      this.stale = new Map(Object.entries(heard.stale));
+      if (heard.review === this.#reviews) this.#settle();
+    } else {
+      this.edited.emit(heard);
+    }
+    this.changed.emit();
+  }
+}

@@ -1,1 +1,0 @@
-"""A notebook as a conversation and as its own recording."""

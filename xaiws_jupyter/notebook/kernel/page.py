@@ -1,0 +1,103 @@
+"""The kernel's end of the page protocol. The page's end is labextension/src/lab/connection.ts."""
+
+import json
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from ...digests import nonce
+from ...document.ipynb import with_outputs
+from ...document.providers import LivePage
+from ...document.snapshot import CODE, Cell, make_cell
+
+TARGET = "xaiws"
+PROTOCOL = 1
+
+
+class _Cell(Struct):
+    """A cell in nbformat's shape. Only its outputs with a record are sent."""
+
+    id: str
+    cell_type: str
+    source: str
+    outputs: list[Any] = []
+    execution_count: int | None = None
+    blank: bool = True
+
+    def read(self) -> Cell:
+        source = self.source.encode(errors="replace").decode()
+        cell = make_cell(self.id, source, self.cell_type)
+        cell = with_outputs(cell, map(json.dumps, self.outputs), self.execution_count)
+        return replace(cell, is_blank=cell.is_blank and self.blank)
+
+
+class _Update(Struct):
+    root: str
+    path: str
+    cells: list[_Cell] = []
+    order: list[str] | None = None
+    review: int | None = None
+    """The page wants the stale marks back, under this number."""
+
+
+class Page:
+    """One page's connection: its document comes in, and marks, status and edits go out.
+
+    A page hears the kernel at any time. The kernel hears a page only between cells.
+    """
+
+    def __init__(self, comm: Any, on_update: Callable[["Page", int | None], None]) -> None:
+        self.provider = LivePage()
+        self.path: str | None = None
+        self._comm, self._on_update = comm, on_update
+        self._status: dict[str, object] = {}
+        comm.on_msg(self._receive)
+
+    def insert(
+        self, after: str, source: str, kind: str = CODE, outputs: Sequence[dict[str, Any]] = ()
+    ) -> str:
+        """Add a cell below the one with the id `after`, and return its id. It is not run."""
+        cell = {"id": nonce(), "cell_type": kind, "source": source, "outputs": list(outputs)}
+        self._send("insert", after=after, cell=cell)
+        return str(cell["id"])
+
+    def replace(self, id: str, old: str, new: str) -> None:
+        """Change a cell's text, unless it is no longer `old`."""
+        self._send("replace", id=id, old=old, new=new)
+
+    def remove(self, id: str, source: str) -> None:
+        """Delete a cell, unless its text is no longer `source`."""
+        self._send("remove", id=id, source=source)
+
+    def run(self, id: str, source: str) -> None:
+        """Queue a cell, unless its text is no longer `source`."""
+        self._send("run", id=id, source=source)
+
+    def send_marks(self, review: int, stale: object) -> None:
+        self._send("marks", review=review, stale=stale)
+
+    def send_status(self, status: dict[str, object], report: dict[str, object]) -> None:
+        """Send what the status bar shows if that has changed, with any report on a cell."""
+        if report or status != self._status:
+            self._status = status
+            self._send("status", status=status, report=report)
+
+    def close(self) -> None:
+        self._comm.close()
+
+    def _send(self, type: str, **fields: object) -> None:
+        self._comm.send({"type": type, **fields})
+
+    def _receive(self, message: dict[str, Any]) -> None:
+        try:
+            update = msgspec.convert(message["content"]["data"], _Update)
+            self.provider.update([cell.read() for cell in update.cells], update.order)
+        except (msgspec.ValidationError, KeyError):
+            self.close()  # The page then connects anew, and sends everything.
+            return
+        self.path = str(Path(update.root, update.path)) if update.root else None
+        self._on_update(self, update.review)

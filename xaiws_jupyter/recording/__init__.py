@@ -1,0 +1,1 @@
+"""Finds a paid answer for each call, and keeps the new ones."""
