@@ -97,7 +97,7 @@ def test_a_pi_thread_continues_with_its_encrypted_reasoning(notebook, xai, tmp_p
 
 def test_forget_deletes_the_journal_and_what_the_server_stored(xai, open_notebook, home):
     notebook = open_notebook(XAIWS_STORE="1")
-    notebook.run("%load_ext xaiws_jupyter")
+    notebook.run("%load_ext xaiws_jupyter", "load")
     notebook.run("%%grok\nOne", "a")
     stored = list(xai.stored)
     assert stored and journals(home)

@@ -267,7 +267,7 @@ async def test_a_tool_that_asks_its_own_session_is_refused_and_does_not_hang(xai
     xai.will_answer(calling(), "Fine")
 
     assert await talk.text(tools=[look_up]) == "Fine"
-    assert "cannot ask in the session that called it" in xai.requests[1].tool_results[0]
+    assert "cannot ask in the conversation that called it" in xai.requests[1].tool_results[0]
 
 
 def test_a_session_outlives_its_event_loop(xai, either_transport):
