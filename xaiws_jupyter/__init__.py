@@ -1,5 +1,6 @@
 """Grok in Jupyter: the notebook is the conversation, and its own recording."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -78,3 +79,8 @@ def load_ipython_extension(shell: Any) -> None:
 
 def unload_ipython_extension(shell: Any) -> None:
     import_module(".notebook.magics", __name__).unload(shell)
+
+
+# A notebook may start workers before it makes any call of its own, and they need its `%config`.
+if _shell := "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
+    import_module(".notebook.kernel.config", __name__).settings_of(_shell)

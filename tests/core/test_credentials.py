@@ -13,7 +13,8 @@ import pytest
 from xaiws_jupyter import CredentialError, Grok, SettingsError
 from xaiws_jupyter.credentials import origins
 from xaiws_jupyter.credentials.routes import choose_route, unlock
-from xaiws_jupyter.credentials.saved import keys_file, save_key
+from xaiws_jupyter.credentials.saved import save_key
+from xaiws_jupyter.settings.places import keys_file
 from xaiws_jupyter.testing import Fault, Reply
 
 from support.talk import calling, look_up, midway, write_json
@@ -155,7 +156,33 @@ async def test_pis_url_applies_to_pis_credential_alone(route, pi, monkeypatch):
     assert await route(url=GATEWAY) == (GATEWAY, "")
 
     monkeypatch.setenv("XAI_API_KEY", "env-key")
+    assert await route(url=XAI) == (XAI, "env-key")
+
+
+async def test_the_variable_is_not_sent_to_xai_while_pi_uses_a_proxy(route, pi, monkeypatch):
+    monkeypatch.setenv("XAI_API_KEY", "env-key")
+    pi(base_url="https://eu-west-1.api.x.ai/v1")
     assert await route() == (XAI, "env-key")
+
+    pi(base_url="https://gateway.example/v1").unlink()
+    with pytest.raises(CredentialError, match=f"set XAIWS_URL to that server's .* or to {XAI}"):
+        await route()
+    assert await route(url=XAI) == (XAI, "env-key")
+    assert route_in_new_process(XAIWS_URL=GATEWAY) == f"{GATEWAY} XAI_API_KEY"
+
+    pi()
+    monkeypatch.setenv("PI_XAI_WS_URL", LOCAL)
+    with pytest.raises(CredentialError, match="Pi is pointed at a server other than xAI"):
+        await route()
+
+
+def test_a_route_is_chosen_by_the_files_as_they_were_last_reread(route):
+    settings = Grok()
+    settings.reread()
+    save_key(origins.origin(XAI), "saved-key")
+    assert choose_route(settings).token == ""
+    settings.reread()
+    assert choose_route(settings).token == "saved-key"
 
 
 async def test_a_key_for_pis_proxy_goes_nowhere_else(route, pi, monkeypatch):

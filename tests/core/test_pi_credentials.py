@@ -14,6 +14,7 @@ from xaiws_jupyter.credentials.pi import has_pi_credential, pi_base_url, pi_cred
 from xaiws_jupyter.credentials.pi_lock import pi_lock
 from xaiws_jupyter.credentials.pi_oauth import CLIENT_ID
 from xaiws_jupyter.errors import CredentialError
+from xaiws_jupyter.settings.files import read_content
 
 from support.token_server import TokenServer
 
@@ -22,6 +23,7 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX modes, l
 CLIENT = """
 import ssl, sys
 from pathlib import Path
+from xaiws_jupyter.settings.files import read_content
 from xaiws_jupyter.credentials.pi import pi_credential
 def token(rejected=None):
     tls = lambda: ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
@@ -74,7 +76,8 @@ def pi(tmp_path):
 def test_a_file_without_an_xai_credential_gives_none(pi, text):
     if text is not None:
         pi.file.write_text(text)
-    assert not has_pi_credential(pi.directory)
+    may_be_half_written = pi.file.exists() and not pi.file.read_bytes()
+    assert has_pi_credential(read_content(pi.file)) == may_be_half_written
     assert pi.credential() is None
 
 
@@ -113,7 +116,7 @@ def test_an_unusable_key_is_explained_and_never_shown(pi, key, cause):
 def test_a_command_runs_once_and_only_when_the_key_is_needed(pi):
     pi.command("open(__file__ + '.runs', 'a').write('x'); print('from-command')")
     runs = pi.directory / "key.py.runs"
-    assert has_pi_credential(pi.directory)
+    assert has_pi_credential(read_content(pi.file))
     assert not runs.exists()
     assert [pi.credential().token, pi.credential().token] == ["from-command"] * 2
     assert runs.read_text() == "x"
@@ -140,7 +143,7 @@ def test_a_login_near_expiry_is_refreshed_and_the_rest_of_the_file_kept(pi):
     other = {"type": "api_key", "key": "clé"}
     pi.save(pi.server.record(200) | {"account": "kept"}, other=other)
     pi.file.write_bytes(b"\xef\xbb\xbf" + pi.file.read_bytes().replace(b"\n", b"\r\n"))
-    assert has_pi_credential(pi.directory)
+    assert has_pi_credential(read_content(pi.file))
     assert pi.server.requests == []
 
     assert pi.credential().token == "access-1"
@@ -251,7 +254,7 @@ def test_a_half_written_file_is_read_again_when_pi_lets_go(pi):
 
 def test_a_damaged_file_is_named_and_left_alone(pi):
     pi.file.write_text('{"xai": {"key": "hunter2')
-    assert has_pi_credential(pi.directory)
+    assert has_pi_credential(read_content(pi.file))
     with pytest.raises(CredentialError, match=r"auth\.json is not a valid JSON") as caught:
         pi.credential()
     assert "hunter2" not in str(caught.value)
@@ -317,15 +320,15 @@ def test_two_racing_processes_never_reuse_a_refresh_token(pi):
 
 
 def test_the_base_url_is_read_through_comments_and_trailing_commas(pi):
-    assert pi_base_url(pi.directory) is None
+    assert pi_base_url(read_content(pi.directory / "models.json")) is None
     models = pi.directory / "models.json"
     models.write_bytes(
         b'\xef\xbb\xbf// a "proxy\r\n{"providers": {"xai": {\r\n'
         b'"baseUrl": "https://proxy.example/v1,]", // ours\r\n},},}'
     )
-    assert pi_base_url(pi.directory) == "https://proxy.example/v1,]"
+    assert pi_base_url(read_content(pi.directory / "models.json")) == "https://proxy.example/v1,]"
     models.write_text('{"providers": {"other": {"baseUrl": "https://other.example"}}}')
-    assert pi_base_url(pi.directory) is None
+    assert pi_base_url(read_content(pi.directory / "models.json")) is None
     models.write_text('{"providers": {"xai": {"baseUrl": "https://proxy')
     with pytest.raises(CredentialError, match=r"models\.json"):
-        pi_base_url(pi.directory)
+        pi_base_url(read_content(pi.directory / "models.json"))

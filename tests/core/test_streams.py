@@ -148,11 +148,11 @@ def padded(size):
     return Fault.frame(head + "x" * (size - len(head) - 2) + '"}')
 
 
-async def test_a_frame_may_be_nearly_4_mib_but_not_more(xai, either_transport, talk):
-    xai.will_answer(midway(padded(4 * 2**20 - 16)), padded(4 * 2**20 + 1), "Fine")
+async def test_a_frame_may_be_nearly_32_mib_but_not_more(xai, either_transport, talk):
+    xai.will_answer(midway(padded(32 * 2**20 - 16)), padded(32 * 2**20 + 1), "Fine")
 
     assert await talk.text() == "Abandone"
-    assert "4 MiB" in str(await talk.fails(error=LimitError))
+    assert "32 MiB" in str(await talk.fails(error=LimitError))
     assert await talk.text() == "Fine"
 
 
@@ -165,7 +165,7 @@ def done(index, **fields):
     ("make_events", "bound"),
     [
         (lambda: [done(n) for n in range(4_097)], "4,096 output items"),
-        (lambda: [done(n, encrypted_content="x" * 2**20) for n in range(9)], "8 MiB of items"),
+        (lambda: [done(n, encrypted_content="x" * 2**20) for n in range(33)], "32 MiB of items"),
         (
             lambda: [{"type": "response.output_text.delta", "delta": "```\n" + "x" * 2**23}],
             "8 MiB of text",

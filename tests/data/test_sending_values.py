@@ -49,7 +49,8 @@ def test_each_kind_of_value_is_sent_alike_by_the_magic_and_ask_and_replays(noteb
     prompt = "Look at " + " and ".join(f"$`{expression}`" for expression in SENT)
 
     cell = notebook.run(f"%%grok --no-history\n{prompt}")
-    call = notebook.run(f"answer = ask({prompt!r})")
+    values = ", ".join(f"{expression!r}: {expression}" for expression in SENT)
+    call = notebook.run(f"answer = ask({prompt!r}, values={{{values}}})")
 
     first, second = xai.requests
     assert first.body["input"] == second.body["input"]
@@ -69,14 +70,11 @@ def test_a_bad_reference_is_named_before_anything_is_sent(notebook, xai):
     notebook.run("sales = [1]")
     causes = {"slaes": "Did you mean `sales`", "sales[3]": "IndexError", "'x' * 10**6": "limit"}
     for expression, cause in causes.items():
-        prompt = f"Explain $`{expression}`"
-        for source in (
-            f"%%grok -o answer\n{prompt}",
-            f"answer = ask({prompt!r})",
-            f"answer = ask_each(['Fine', {prompt!r}], on_error='skip')",
-        ):
-            error = notebook.run(source, id="bad", fails=True).error
-            assert f"$`{expression}`" in error and cause in error and "Traceback" not in error
+        source = f"%%grok -o answer\nExplain $`{expression}`"
+        error = notebook.run(source, id="bad", fails=True).error
+        assert f"$`{expression}`" in error and cause in error and "Traceback" not in error
+    source = "answer = ask_each(['Fine', '$`it`'], values={'it': 'x' * 10**6}, on_error='skip')"
+    assert "$`it` cannot be sent" in notebook.run(source, fails=True).error
     assert xai.http_calls == []
     assert notebook.kernel.value("'answer' in globals()") == "False"
 
@@ -155,7 +153,7 @@ def test_the_key_is_masked_wherever_it_would_be_sent(notebook, xai, home):
     notebook.run("ask('Hi', system=read())")
 
     sent = json.dumps([each.body for each in xai.requests[-2:]])
-    assert sent.count("[XAI_API_KEY]") == 4 and xai.api_key not in sent
+    assert sent.count("[masked]") == 4 and xai.api_key not in sent
     journals = home.glob("data/xaiws/journals/*")
     assert not any(xai.api_key.encode() in file.read_bytes() for file in journals)
 

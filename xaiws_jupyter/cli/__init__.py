@@ -9,7 +9,15 @@ from ..errors import XaiwsError
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="xaiws", description="Grok in Jupyter.")
-    demo = parser.add_subparsers(required=True, metavar="demo").add_parser(
+    commands = parser.add_subparsers(required=True, dest="command", metavar="{demo,doctor}")
+    doctor = commands.add_parser(
+        "doctor",
+        help="try each feature against your server",
+        description="Try a turn, a follow-up, a tool, a schema, an image and the model list "
+        "against the configured server, for under five cents. The report is safe to share.",
+    )
+    doctor.add_argument("-y", "--yes", action="store_true", help="do not ask before spending")
+    demo = commands.add_parser(
         "demo",
         help="open a tour in JupyterLab",
         description="Open a tour in JupyterLab: against Grok if there is a key, otherwise against "
@@ -22,9 +30,13 @@ def main() -> None:
     )
     options, for_lab = parser.parse_known_args()
 
-    from .demo import run_demo
-
     try:
+        if options.command == "doctor":
+            from .doctor import run_doctor
+
+            sys.exit(0 if run_doctor(agreed=parser.parse_args().yes) else 1)
+        from .demo import run_demo
+
         run_demo(options.folder, options.simulator, for_lab)
     except (XaiwsError, OSError) as error:
         sys.exit(f"xaiws: {error}")

@@ -3,6 +3,8 @@
 import time
 from functools import partial
 
+from msgspec.structs import replace
+
 from ..diagnostics import debug
 from ..errors import LoopDetected
 from ..events import Notice, Requested, Retracted, ThinkingDelta, Usage
@@ -52,7 +54,25 @@ class ModelCaller:
         )
 
     async def call(self, key: str, items: list[Item], *, first: bool) -> tuple[Call, list[Item]]:
-        """The call as it is recorded, and the items that it adds to the history."""
+        """The call as it is recorded, and the items that it adds to the history.
+
+        The call and its events are in the user's terms, without a schema's wrapper and with each
+        tool's own name. The items are as the server sent them.
+        """
+        run, schema = self._run, self._run.options.schema
+        if not (schema and schema.is_wrapped):
+            return await self._call(key, items, first)
+        from ..prompt.tools.wrapping import UnwrappedStream
+
+        emit, stream = run.emit, UnwrappedStream(run.emit)
+        run.emit = stream.emit
+        try:
+            call, added = await self._call(key, items, first)
+        finally:
+            run.emit = emit
+        return replace(call, text=stream.finish(call.text)), added
+
+    async def _call(self, key: str, items: list[Item], first: bool) -> tuple[Call, list[Item]]:
         run = self._run
         run.emit(Requested(run.options.model))
         added: list[Item] = []
@@ -87,13 +107,18 @@ class ModelCaller:
             run.announce(f"Cut short by {_CUT_SHORT.get(reason, 'the server')}.")
         elif silent:
             run.announce(NO_ANSWER)
+        own_names = {tool.sent_name: name for name, tool in run.options.tools.items()}
+        functions = [
+            replace(each, name=own_names.get(each.name, each.name))
+            for _, each in reply.function_calls
+        ]
         call = Call(
             key,
             int(time.time()),
             reply.model or run.options.model,
             reply.text,
             PARAGRAPH.join(filter(None, thoughts)),
-            (*reply.server_calls, *(each.call for each in reply.function_calls)),
+            (*reply.server_calls, *functions),
             tuple(dict.fromkeys(reply.citations)),
             run.usage,
             tuple(run.notes),

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from ..errors import CredentialError
+from ..settings.files import Content, read_content
 from .pi_key import resolve_key
 from .pi_lock import lock_path, pi_lock
 from .pi_oauth import LOG_IN_AGAIN, MARGIN_MS, refreshed_fields
@@ -30,14 +31,30 @@ class PiCredential:
     oauth: bool
 
 
-def has_pi_credential(agent_dir: Path) -> bool:
-    """Only reads. A file that cannot be read counts, so that `pi_credential` can say why."""
-    file = agent_dir / "auth.json"
-    try:
-        record = _xai_record(_parse(file, _read_settled(file)))
-    except CredentialError:
-        return True
+def has_pi_credential(auth: Content) -> bool:
+    """Whether auth.json has an xAI entry. One that is unreadable or half written counts too, and
+    is left to `pi_credential`, which waits for it or says what is wrong."""
+    document = _document(auth)
+    if document is None:
+        return auth.data is not None or bool(auth.problem)
+    record = _xai_record(document)
     return record.get("type") == "oauth" or bool(_key_of(record))
+
+
+def pi_secrets(auth: Content) -> list[str]:
+    """The xAI key or tokens that stand in auth.json."""
+    record = _xai_record(_document(auth) or {})
+    key, named = _key_of(record), _object(record, "env").get("XAI_API_KEY")
+    found = (
+        "" if key.startswith(("!", "$")) else key,
+        named,
+        *map(record.get, ("access", "refresh")),
+    )
+    return [each.strip() for each in found if isinstance(each, str)]
+
+
+def _document(content: Content) -> Record | None:
+    return _json_object(content.data.decode("utf-8-sig", "replace")) if content.data else None
 
 
 def pi_credential(
@@ -72,10 +89,9 @@ def pi_credential(
     return None
 
 
-def pi_base_url(agent_dir: Path) -> str | None:
+def pi_base_url(models: Content) -> str | None:
     """The xai provider's baseUrl. A damaged file is an error, since it may name a proxy."""
-    file = agent_dir / "models.json"
-    text = _read(file) or ""
+    file, text = models.path, _text(models) or ""
     # Pi allows line comments and trailing commas here.
     for extra in (r"//.*", r",(?=\s*[}\]])"):
         text = re.sub(f"{_JSON_STRING}|{extra}", r"\1", text)
@@ -86,15 +102,17 @@ def pi_base_url(agent_dir: Path) -> str | None:
 
 
 def _read(file: Path) -> str | None:
+    return _text(read_content(file))
+
+
+def _text(content: Content) -> str | None:
     try:
-        return file.read_text(encoding="utf-8-sig")
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-    except OSError as error:
-        problem = error.strerror
+        if not content.problem:
+            return None if content.data is None else content.data.decode("utf-8-sig")
     except UnicodeDecodeError:
-        problem = "it is not UTF-8"
-    raise CredentialError(f"{file} cannot be read: {problem}. Correct that, or set XAI_API_KEY.")
+        pass
+    problem = content.problem or f"{content.path} cannot be read: it is not UTF-8."
+    raise CredentialError(f"{problem} Correct that, or set XAI_API_KEY and XAIWS_URL.")
 
 
 def _read_settled(file: Path) -> str | None:
@@ -118,7 +136,9 @@ def _json_object(text: str) -> Record | None:
 def _parse(file: Path, text: str | None) -> Record:
     document = _json_object(text) if text and text.strip() else {}
     if document is None:
-        raise CredentialError(f"{file} is not a valid JSON object. Repair it, or set XAI_API_KEY.")
+        raise CredentialError(
+            f"{file} is not a valid JSON object. Repair it, or set XAI_API_KEY and XAIWS_URL."
+        )
     return document
 
 

@@ -1,11 +1,12 @@
 """Pairs the active URL with the one credential that may go there."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from ..errors import CredentialError, SettingsError
 from ..settings import Grok, kinds, places
-from ..settings.sources import starting_environment
+from ..settings.inheritance import is_set_by_code
 from . import origins
 from .saved import clean_key, saved_keys
 from .tls import tls_context
@@ -27,7 +28,7 @@ class Route:
 
 def configured_url(settings: Grok) -> str | None:
     """Every way to a server begins here."""
-    settings.require_sound_file()
+    settings.require_sound()
     if url := settings.url:
         return origins.endpoint(url)
     if base_url := settings.base_url:
@@ -36,7 +37,10 @@ def configured_url(settings: Grok) -> str | None:
 
 
 def choose_route(settings: Grok, api_key: str | None = None) -> Route:
-    """Reads files only. Pi's token is left for `unlock`, which may run a command or refresh."""
+    """The URL and its credential, by the files as `settings.reread` found them.
+
+    Pi's token is left for `unlock`, which may run a command or refresh it.
+    """
     chosen = configured_url(settings)
     url = chosen or origins.XAI_URL
     if api_key is not None:
@@ -44,6 +48,8 @@ def choose_route(settings: Grok, api_key: str | None = None) -> Route:
 
     withheld = ""
     if key := os.environ.get("XAI_API_KEY", "").strip():
+        if not chosen:
+            _refuse_if_pi_uses_a_proxy(settings)
         if _may_receive_environment_key(url, settings):
             return Route(url, "XAI_API_KEY", clean_key(key, "XAI_API_KEY"))
         withheld = (
@@ -51,7 +57,7 @@ def choose_route(settings: Grok, api_key: str | None = None) -> Route:
             "Set XAIWS_URL before Python starts, or give that server a key of its own."
         )
 
-    keys = saved_keys()
+    keys = saved_keys(settings.key_files.saved)
     if key := keys.get(origins.origin(url), ""):
         return Route(url, "%grok login", clean_key(key, "The saved key"))
     if key := keys.get(origins.origin(origins.XAI_URL), ""):
@@ -61,8 +67,8 @@ def choose_route(settings: Grok, api_key: str | None = None) -> Route:
 
     from .pi import has_pi_credential
 
-    if has_pi_credential(places.pi_dir()):
-        pi_url = _pi_url()
+    if has_pi_credential(settings.key_files.pi_auth):
+        pi_url = _pi_url(settings)
         if not chosen:
             return Route(pi_url, PI)
         stands_in_for_xai = origins.is_loopback(url) and origins.is_xai(pi_url)
@@ -77,17 +83,30 @@ def _may_receive_environment_key(url: str, settings: Grok) -> bool:
     or if the notebook supplied the key as well."""
     if origins.is_xai(url) or origins.is_loopback(url):
         return True
-    set_inside = "url" in settings.in_notebook or (
-        settings.source_of("url") == "XAIWS_URL" and _is_set_by_code("XAIWS_URL")
+    set_inside = "url" in settings.set_by_notebook | settings.inherited.given.keys() or (
+        settings.source_of("url") == "XAIWS_URL" and is_set_by_code("XAIWS_URL")
     )
-    return not set_inside or _is_set_by_code("XAI_API_KEY")
+    return not set_inside or is_set_by_code("XAI_API_KEY")
 
 
-def _is_set_by_code(variable: str) -> bool:
-    return os.environ[variable] != starting_environment().get(variable)
+def _refuse_if_pi_uses_a_proxy(settings: Grok) -> None:
+    """Pi reads XAI_API_KEY too, so the key may be that of Pi's proxy, and not for xAI to see."""
+    url, models = os.environ.get(PI_URL), settings.key_files.pi_models
+    if not url and (models.data or models.problem):
+        from .pi import pi_base_url
+
+        url = pi_base_url(models)
+    with suppress(ValueError):
+        if not url or origins.is_xai(url):
+            return
+    raise CredentialError(
+        "Pi is pointed at a server other than xAI, so XAI_API_KEY may be that server's key, and "
+        "it was not sent.\nBefore Jupyter starts, set XAIWS_URL to that server's Responses URL, "
+        f"or to {origins.XAI_URL} if the key is xAI's."
+    )
 
 
-def _pi_url() -> str:
+def _pi_url(settings: Grok) -> str:
     from .pi import pi_base_url
 
     if url := os.environ.get(PI_URL):
@@ -95,13 +114,13 @@ def _pi_url() -> str:
             url = kinds.url(url)
         except ValueError as expected:
             raise SettingsError(f"PI_XAI_WS_URL must be {expected}. Correct it.") from None
-        if not (origins.is_xai(url) or origins.is_loopback(url)) and _is_set_by_code(PI_URL):
+        if not (origins.is_xai(url) or origins.is_loopback(url)) and is_set_by_code(PI_URL):
             raise CredentialError(
                 "Pi's credential is not sent to a URL that was set inside a notebook. "
                 "Set PI_XAI_WS_URL before Jupyter starts."
             )
         return url
-    if base_url := pi_base_url(places.pi_dir()):
+    if base_url := pi_base_url(settings.key_files.pi_models):
         return origins.socket_from_base(base_url, "The xai baseUrl in Pi", PI_URL)
     return origins.XAI_URL
 

@@ -1,15 +1,13 @@
 """The keys that `%grok login` saved, one for each origin."""
 
-from pathlib import Path
-
 import msgspec
 
 from ..errors import CredentialError
 from ..settings import places
+from ..settings.files import Content, read_content
 
-
-def keys_file() -> Path:
-    return places.data_dir() / "keys.json"
+keys_in_use: set[str] = set()
+"""Each key that has passed `clean_key`, wherever it came from."""
 
 
 def clean_key(key: str, named: str) -> str:
@@ -20,25 +18,27 @@ def clean_key(key: str, named: str) -> str:
             f"{named} is empty or holds a space, line break or non-ASCII character. "
             "Copy the key again from https://console.x.ai."
         )
+    keys_in_use.add(key)
     return key
 
 
-def saved_keys() -> dict[str, str]:
-    try:
-        return msgspec.json.decode(keys_file().read_text("utf-8-sig"), type=dict[str, str])
-    except (FileNotFoundError, NotADirectoryError):
+def saved_keys(file: Content) -> dict[str, str]:
+    """The keys in the file, by origin."""
+    if file.data is None and not file.problem:
         return {}
-    except (OSError, ValueError, msgspec.DecodeError):
+    try:
+        return msgspec.json.decode((file.data or b"").decode("utf-8-sig"), type=dict[str, str])
+    except (ValueError, msgspec.DecodeError):
         raise CredentialError(
-            f"{keys_file()} cannot be read. Delete it and run `%grok login` again."
+            f"{file.path} cannot be read. Delete it and run `%grok login` again."
         ) from None
 
 
 def save_key(origin: str, key: str) -> None:
-    keys = saved_keys() | {origin: clean_key(key, "The key")}
+    keys = saved_keys(read_content(places.keys_file())) | {origin: clean_key(key, "The key")}
     try:
         places.data_dir().mkdir(0o700, parents=True, exist_ok=True)
-        places.write_whole(keys_file(), msgspec.json.encode(keys), 0o600)
+        places.write_whole(places.keys_file(), msgspec.json.encode(keys), 0o600)
     except OSError as error:
         raise CredentialError(
             f"The key could not be saved in {places.data_dir()}: {error.strerror}. "

@@ -27,7 +27,8 @@ class Kind(StrEnum):
 # Wording decides before status does: spent credits can be a 429, and a wrong key is a 400.
 _WORDING = {
     Kind.CREDITS: r"available credits|spending.limit|out of credits|free.usage"
-    r"|insufficient_quota|quota exceeded|out of budget|billing",
+    r"|insufficient_quota|quota exceeded|out of budget|billing"
+    r"|have any credits|active grok subscription",
     Kind.MODERATION: r"violates usage guidelines|safety_check_type",
     Kind.NO_KEY: r"no.credentials",
     Kind.BAD_KEY: r"(incorrect|invalid).api.key|access token could not be validated"
@@ -70,7 +71,8 @@ ADVICE = {
     Kind.LOST_REFERENCE: "Try again: the full history will be sent.",
     Kind.CIPHERTEXT: "Start afresh with `%grok reset`.",
     Kind.IMAGE: "Send a PNG or JPEG of at least 8 pixels a side and 512 in all.",
-    Kind.CREDITS: "Add credit or raise the limit at https://console.x.ai.",
+    Kind.CREDITS: "Add credit or raise the limit at https://console.x.ai. "
+    "A SuperGrok login needs an active subscription.",
     Kind.BAD_KEY: "Check the key. `%grok status` shows which is used; `%grok login` saves one.",
     Kind.NO_KEY: "No key was sent. Run `%grok login` or set XAI_API_KEY.",
     Kind.UNKNOWN_MODEL: "`%grok models` lists the models that you can use.",

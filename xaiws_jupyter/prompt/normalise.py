@@ -4,8 +4,6 @@ import os
 import re
 from pathlib import Path
 
-MIN_KEY_CHARS = 16
-"""A shorter one is a stand-in for a local server, and may be a common word."""
 _RULES = [
     (r"\x1b\[[0-9;?]*[A-Za-z]", ""),
     (r"(?<= at )0x[0-9a-fA-F]{6,}", "0x..."),
@@ -22,12 +20,6 @@ def normalise(text: str) -> str:
         if folder.name:
             text = text.replace(f"{folder}{os.sep}", f"{name}/")
     return text.encode(errors="replace").decode()
-
-
-def without_key(text: str) -> str:
-    """A printed environment must not take the key into a prompt, or into the journal."""
-    key = os.environ.get("XAI_API_KEY", "").strip()
-    return text.replace(key, "[XAI_API_KEY]") if len(key) >= MIN_KEY_CHARS else text
 
 
 def describe_error(error: BaseException) -> str:

@@ -9,14 +9,14 @@ from ..digests import digest
 from ..errors import InputError
 from ..settings import ANSWER_OPTIONS, Grok
 from .flags import Flags
-from .normalise import without_key
+from .secrets import HELD_A_SECRET, Secrets
 
 if TYPE_CHECKING:
     from .tools.functions import Tool
     from .tools.schemas import Schema
 
 MIN_OUTPUT_TOKENS = 16
-MAX_TOOLS = 350
+MAX_TOOLS = 1_000
 
 
 class Options(Struct, frozen=True):
@@ -29,6 +29,13 @@ class Options(Struct, frozen=True):
     code: bool = False
     written: dict[str, str] = {}
     """A digest of each option that the notebook itself states. Only these key a call."""
+    secrets: Secrets | None = None
+    """Those known when the call began, which are gathered once for all the rows of a batch."""
+    notes: tuple[str, ...] = ()
+
+    def mask(self, text: str) -> str:
+        """The text without its secrets. For options from `resolve_options`, this reads no file."""
+        return (self.secrets or Secrets()).mask(text)
 
 
 def resolve_options(flags: Flags, settings: Grok, in_notebook: Collection[str] = ()) -> Options:
@@ -50,12 +57,11 @@ def resolve_options(flags: Flags, settings: Grok, in_notebook: Collection[str] =
         fields["max_output_tokens"] = max(values["max_tokens"], MIN_OUTPUT_TOKENS)
 
     tools = _tools(flags)
-    definitions = [tool.definition for tool in tools.values()]
     if tools:
-        written["tools"] = definitions
+        written["tools"] = [tool.definition for tool in tools.values()]
     searches = [{"type": f"{name}_search"} for name in ("web", "x") if getattr(flags, name)]
-    if definitions or searches:
-        fields["tools"] = definitions + searches
+    if tools or searches:
+        fields["tools"] = [tool.sent for tool in tools.values()] + searches
     written |= {name: True for name in ("web", "x", "code") if getattr(flags, name)}
 
     schema = None
@@ -65,12 +71,16 @@ def resolve_options(flags: Flags, settings: Grok, in_notebook: Collection[str] =
         if flags.code:
             raise InputError("An answer is either code or data. Use `--code` or `--schema`.")
         schema = Schema(flags.schema)
-        fields["text"] = {"format": schema.format}
+        fields["text"] = {"format": schema.sent}
         written["schema"] = schema.format
 
     digests = {name: digest(value) for name, value in written.items()}
-    system = values["system"] and without_key(values["system"])
-    return Options(values["model"], system, fields, tools, schema, flags.code, digests)
+    secrets = Secrets(settings.key_files)
+    system = values["system"] and secrets.mask(values["system"])
+    notes = (f"The system prompt {HELD_A_SECRET}.",) * (system != values["system"])
+    return Options(
+        values["model"], system, fields, tools, schema, flags.code, digests, secrets, notes
+    )
 
 
 def _tools(flags: Flags) -> dict[str, "Tool"]:
@@ -79,8 +89,8 @@ def _tools(flags: Flags) -> dict[str, "Tool"]:
     from .tools.functions import Tool
 
     if len(flags.tools) > MAX_TOOLS:
-        raise InputError(f"xAI takes at most {MAX_TOOLS} tools. Offer fewer.")
+        raise InputError(f"xAI takes at most {MAX_TOOLS:,} tools. Offer fewer.")
     tools = {tool.name: tool for tool in map(Tool, flags.tools)}
-    if len(tools) < len(flags.tools):
+    if len({tool.sent_name for tool in tools.values()}) < len(flags.tools):
         raise InputError("Two tools have the same name. Rename one, or leave it out.")
     return tools

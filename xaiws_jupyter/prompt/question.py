@@ -11,8 +11,8 @@ from msgspec import Struct
 from ..digests import digest
 from ..errors import InputError
 from ..policy.items import Item
-from .normalise import without_key
 from .options import Options
+from .secrets import HELD_A_SECRET, Secrets
 
 if TYPE_CHECKING:
     from .values import Image, Rendered
@@ -31,9 +31,11 @@ class Value(NamedTuple):
 
     @classmethod
     def of(cls, label: str, rendered: "Rendered") -> "Value":
-        note = f"{label[0].upper()}{label[1:]} {rendered.note}." if rendered.note else ""
+        """Make a value, with its secrets masked before anything is digested or kept."""
+        parts, note = Secrets().mask_parts(rendered.parts, rendered.note)
+        note = note and f"{label[0].upper()}{label[1:]} {note}."
         try:
-            return cls(label, rendered.parts, parts_digest(rendered.parts), note)
+            return cls(label, tuple(parts), parts_digest(parts), note)
         except UnicodeError:
             raise InputError(f"{label} holds broken Unicode. Re-encode it first.") from None
 
@@ -87,6 +89,8 @@ class Question(Struct, frozen=True):
     values: Sequence[Value]
     advice: Sequence[str] = ()
     """For the user, and no part of what is sent or keyed."""
+    masked: bool = False
+    """Whether the prompt's own text held a secret."""
 
     @property
     def item(self) -> Item:
@@ -95,7 +99,9 @@ class Question(Struct, frozen=True):
 
     @property
     def notes(self) -> list[str]:
-        return [*dict.fromkeys(value.note for value in self.values if value.note), *self.advice]
+        of_values = dict.fromkeys(value.note for value in self.values if value.note)
+        of_prompt = [f"The prompt {HELD_A_SECRET}."] * self.masked
+        return [*self.options.notes, *of_prompt, *of_values, *self.advice]
 
     def sent(self, salt: str, history: str) -> Sent:
         return Sent(
@@ -115,11 +121,12 @@ def make_question(
     """`context` goes before the prompt. Without `resolve`, references stay as text."""
     check_prompt(prompt)
     prompt = str.__str__(prompt)  # The wire takes no subclass, such as NumPy's.
-    values = list(context)
+    values, masked = list(context), False
     parts = [part for value in context for part in (*value.parts, "\n\n")]
     for piece in resolve(prompt) if resolve and "$`" in prompt else [prompt]:
         if isinstance(piece, str):
-            parts.append(piece)
+            parts.append(options.mask(piece))
+            masked |= parts[-1] != piece
         else:
             values.append(piece)
             inline = all(isinstance(part, str) and "\n" not in part for part in piece.parts)
@@ -129,7 +136,7 @@ def make_question(
         raise InputError("With its references, the prompt is over 4 MiB of text. Send less.")
     if all(isinstance(part, str) and not part.strip() for part in parts):
         raise InputError("The prompt is blank once its references are filled in. Add a question.")
-    return Question(prompt, options, parts, values)
+    return Question(prompt, options, parts, values, masked=masked)
 
 
 def check_prompt(prompt: object) -> None:
@@ -168,9 +175,9 @@ def content_of(parts: Sequence["str | Image"]) -> str | list[dict[str, Any]]:
         url = f"data:{part.mime};base64,{b2a_base64(part.data, newline=False).decode()}"
         content += [*_text_part(run), {"type": "input_image", "image_url": url}]
         run = []
-    return content + _text_part(run) if content else without_key("".join(run))
+    return content + _text_part(run) if content else "".join(run)
 
 
 def _text_part(run: list[str]) -> list[dict[str, Any]]:
-    text = without_key("".join(run))
+    text = "".join(run)
     return [{"type": "input_text", "text": text}] if text.strip() else []

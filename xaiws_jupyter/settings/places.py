@@ -14,6 +14,10 @@ def data_dir() -> Path:
     return Path(jupyter_data_dir(), "xaiws")
 
 
+def keys_file() -> Path:
+    return data_dir() / "keys.json"
+
+
 def pi_dir() -> Path:
     return Path(os.environ.get("PI_CODING_AGENT_DIR") or "~/.pi/agent").expanduser()
 

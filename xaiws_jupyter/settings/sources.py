@@ -1,7 +1,8 @@
-"""Precedence: traitlets, our variable, Pi's variable, our file, Pi's file, the default."""
+"""Precedence: traitlets, the notebook above, variables, files, the default."""
 
 import functools
 import os
+import re
 import textwrap
 from collections.abc import Callable, Iterator
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -11,12 +12,14 @@ from traitlets.config import Configurable
 
 from ..diagnostics import warn_once
 from ..errors import SettingsError
-from . import kinds
-from .files import File, read_our_file, read_pis_file
+from . import inheritance, kinds
+from .files import File, KeyFiles, nearest, read_key_files, read_our_file, read_pis_file
+from .inheritance import Inherited, Publisher, starting_environment
 
 T = TypeVar("T")
 TRAITLETS = "traitlets"
 DEFAULT = "default"
+_OUR_VARIABLE = re.compile("xai_?ws", re.IGNORECASE)
 
 
 class Found(NamedTuple, Generic[T]):
@@ -34,24 +37,119 @@ class Layered(Configurable):
         """The names in `given` that came from IPython's own files, and not from the notebook."""
         self.files: tuple[File, ...] = ()
         """Ours and then Pi's, once `reread` has run."""
+        self.inherited = inheritance.inherited(by_kernel=False)
+        """What was set by the notebook that this session or worker belongs to."""
+        self.publisher: Publisher | None = None
+        self._changed_variables: set[str] = set()
+        self._misspelt = ""
         super().__init__(**kwargs)
 
     @property
     def in_notebook(self) -> set[str]:
+        """The settings that `%config`, or an argument of a Session, gave."""
         return self.given.keys() - self.preset
+
+    @property
+    def set_by_notebook(self) -> set[str]:
+        """The settings whose value in force is the notebook's doing, and not the machine's.
+
+        That is by `%config`, or by `%env` or `os.environ` since the process started. In a session
+        or a worker, it includes what the notebook above set.
+        """
+        # A kernel that another notebook started is a notebook of its own.
+        above = inheritance.NOTHING if self.publisher else self.inherited
+        by_code = {*self._variables_set_here(), *above.variables}
+        by_config = self.in_notebook | (above.given.keys() - self.given.keys())
+        return by_config | {
+            name
+            for name, each in self.declared().items()
+            if by_code.intersection(each.variables) and each.find(self).source in by_code
+        }
+
+    @functools.cached_property
+    def key_files(self) -> KeyFiles:
+        """As `reread` found them, so that choosing a request's key takes no disk work."""
+        return read_key_files()
 
     def reread(self) -> None:
         """Pick up edits of the global files. Callers do this once before each turn."""
         is_strict = {each.file_key: each.strict for each in self.declared().values()}
         self.files = read_our_file(is_strict), read_pis_file()
+        self.key_files = read_key_files()
+        self.inherited = inheritance.inherited(by_kernel=self.publisher is not None)
+        self._misspelt = self._misspelt_trait() or self._misspelt_variable()
 
-    def require_sound_file(self) -> None:
-        """Replays and reports can do without our file. Nothing that reaches a server can."""
+    def require_sound(self) -> None:
+        """Raise if a cap, a mode or a URL may have been lost. Replays and reports do without."""
         if self.files and self.files[0].problem:
             raise SettingsError(
                 f"{self.files[0].problem}\nThe file may set a spending cap, a mode or a URL, "
                 "so nothing is sent until you correct it or remove it."
             )
+        if problem := self._misspelt or self.inherited.problem:
+            raise SettingsError(problem)
+
+    def hand_down(self) -> Publisher:
+        """Make these the notebook's settings, which hold for the sessions and workers it starts."""
+        self.publisher = Publisher(self._as_inherited)
+        self.publisher.publish()
+        return self.publisher
+
+    def update_config(self, config: Any) -> None:
+        """Take the values of a `%config`."""
+        super().update_config(config)
+        if self.publisher:
+            self.publisher.publish()  # Even a misspelt name concerns the workers.
+
+    def variable(self, name: str) -> str:
+        """A variable's value, or what the notebook above has made it since it started us."""
+        newer = self.inherited.variables.get(name)
+        return os.environ.get(name, "") if newer is None else newer
+
+    def _variables_set_here(self) -> list[str]:
+        names = (name for each in self.declared().values() for name in each.variables)
+        at_start = starting_environment()
+        return [name for name in names if os.environ.get(name) != at_start.get(name)]
+
+    def _as_inherited(self) -> Inherited:
+        # A variable that was changed and put back is still listed, for a worker from in between.
+        self._changed_variables.update(self._variables_set_here())
+        own, above = self.declared()["notebook"], self.inherited
+        given = {name: value for name, value in self.given.items() if name != own.field}
+        changed = self._changed_variables.difference(own.variables)
+        return Inherited(
+            above.given | {name: given[name] for name in given.keys() - self.preset},
+            above.preset | {name: given[name] for name in given.keys() & self.preset},
+            {name: self.variable(name) for name in changed.union(above.variables)},
+            self._misspelt_trait() or self._misspelt_variable() or above.problem,
+        )
+
+    def _misspelt_trait(self) -> str:
+        names = self.config.get("Grok", {})
+        for name in names.keys() - self.declared().keys():
+            meant = nearest(name, self.declared())
+            # An edited cell cannot take its old line back, so the right name settles it.
+            in_force = names[name] is not None and meant not in self.in_notebook
+            if meant and self.declared()[meant].strict and in_force:
+                return (
+                    f"Grok.{name} is not a setting. Did you mean Grok.{meant}?\nNothing is sent "
+                    f"until you set that, or run `%config Grok.{name} = None`."
+                )
+        return ""
+
+    def _misspelt_variable(self) -> str:
+        by_variable = {each.variables[0]: each for each in self.declared().values()}
+        for name in filter(_OUR_VARIABLE.match, list(os.environ)):
+            if name in by_variable or name == inheritance.VARIABLE or not os.environ.get(name):
+                continue
+            if meant := self.declared().get(nearest(name, self.declared()) or ""):
+                unknown = (
+                    f"The variable {name} is not a setting. Did you mean {meant.variables[0]}?"
+                )
+                if meant.strict and not os.environ.get(meant.variables[0]):
+                    return f"{unknown}\nNothing is sent until you correct it or remove it."
+                warn_once(f"{unknown} It is ignored.")
+        return ""
 
     @classmethod
     @functools.cache
@@ -70,14 +168,6 @@ class Layered(Configurable):
 
     def source_of(self, name: str) -> str:
         return self.declared()[name].find(self).source
-
-
-@functools.cache
-def starting_environment() -> dict[str, str]:
-    """The variables that the process was given, before a notebook could change any."""
-    import psutil
-
-    return psutil.Process().environ()
 
 
 class Setting(TraitType[T, object]):
@@ -114,6 +204,8 @@ class Setting(TraitType[T, object]):
             obj.given.pop(self.field, None)
         else:
             obj.given[self.field] = value
+        if obj.publisher:
+            obj.publisher.publish()
 
     def get(self, obj: Any, cls: object = None) -> T:
         return self.find(obj).value
@@ -132,10 +224,11 @@ class Setting(TraitType[T, object]):
         return Found(default, DEFAULT)
 
     def _candidates(self, settings: Layered) -> Iterator[tuple[object, str]]:
-        if self.field in settings.given:
-            yield settings.given[self.field], TRAITLETS
+        for traits in (settings.given, settings.inherited.given, settings.inherited.preset):
+            if self.field in traits:
+                yield traits[self.field], TRAITLETS
         for variable in self.variables:
-            if value := os.environ.get(variable):
+            if value := settings.variable(variable):
                 yield value, variable
         for file in settings.files[: 2 if self.pi else 1]:
             if file.values.get(self.file_key) is not None:

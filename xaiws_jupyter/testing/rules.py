@@ -14,7 +14,7 @@ from .request import images_of, of_type, parts_of
 from .wordings import ERRORS, Json, Refusal, Wording, unsupported
 
 MAX_IMAGE_BYTES = 20 * 2**20
-MAX_TOOLS = 350
+MAX_TOOLS = 1_000
 
 _ROLES = {"user", "assistant", "system", "developer"}
 _PARTS = {"input_text", "output_text", "input_image", "input_file", "refusal"}
@@ -82,6 +82,8 @@ def check_options(body: Json, model: Model) -> None:
     text_format = (body.get("text") or {}).get("format") or {}
     if text_format.get("type") == "json_schema":
         _check_schema(text_format["schema"])
+        if text_format["schema"].get("type") != "object":
+            raise Refusal("Schema validation failed: the root must be an object.")
 
 
 def _check_tool(tool: Json) -> None:
@@ -97,10 +99,12 @@ def _check_tool(tool: Json) -> None:
     if tool["type"] == "function":
         if not tool["name"] or tool["parameters"].get("type") != "object":
             raise Refusal("A function needs a name, and an object schema as its parameters.")
-        _check_schema(tool["parameters"])
+        if tool["name"] in ("web_search", "tool_search"):
+            raise Refusal(f"The function name {tool['name']} is reserved.")
+        _check_schema(tool["parameters"], of_tool=True)
 
 
-def _check_schema(schema: Any) -> None:
+def _check_schema(schema: Any, of_tool: bool = False) -> None:
     if not isinstance(schema, dict):
         return
     properties = list(schema.get("properties", {}).values())
@@ -115,13 +119,15 @@ def _check_schema(schema: Any) -> None:
     for flaw, found in flaws.items():
         if found:
             raise Refusal(f"Schema validation failed: {flaw} is not supported.")
+    if of_tool and any(isinstance(each, str) and "/" in each for each in schema.get("enum", ())):
+        raise Refusal(ERRORS["parameter"][2])
     children = [*properties, schema.get("items"), schema.get("additionalProperties")]
     for key in ("anyOf", "oneOf", "allOf", "prefixItems"):
         children += schema.get(key, [])
     for key in ("$defs", "definitions"):
         children += schema.get(key, {}).values()
     for child in children:
-        _check_schema(child)
+        _check_schema(child, of_tool)
 
 
 def check_item(item: Json, recorded_ciphertext: Container[str]) -> None:

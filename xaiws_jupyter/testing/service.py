@@ -70,6 +70,9 @@ class Service:
 
     def _look_up(self, method: str, path: str) -> Json:
         match method, path.split("/")[1:]:
+            case "GET", ["v1", "api-key"]:
+                barred = "api_key_blocked", "api_key_disabled", "team_blocked"
+                return {"acls": ["api-key:model:*"], **dict.fromkeys(barred, False)}
             case "GET", ["v1", "models"]:
                 return list_models(self.controls.models)
             case "GET", ["v1", "language-models"]:

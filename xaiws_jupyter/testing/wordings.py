@@ -119,6 +119,7 @@ ERRORS: dict[str, tuple[Wording, ...]] = {
     "credits": (
         Wording(_CREDITS, 403, "permission-denied"),
         Wording(_CREDITS, 429, "resource-exhausted"),
+        Wording("Your newly created team doesn't have any credits or licenses yet", 403, None),
     ),
     "subscription": (
         Wording(_SUBSCRIPTION, 402, "personal-team-blocked:spending-limit"),
@@ -126,6 +127,7 @@ ERRORS: dict[str, tuple[Wording, ...]] = {
         Wording(
             "You've used all the included free usage", 429, "subscription:free-usage-exhausted"
         ),
+        Wording("You do not have an active Grok subscription.", 403, None),
     ),
     "bad_key": (
         Wording(f"Incorrect API key provided. {_CONSOLE}"),
@@ -146,6 +148,7 @@ ERRORS: dict[str, tuple[Wording, ...]] = {
     "parameter": (
         unsupported("grok-build-0.1", "reasoningEffort"),
         Wording("A tool_choice was set on the request but no tools were specified."),
+        Wording("Invalid arguments passed to the model"),
     ),
     "empty_message": (Wording("Each message must have at least one content element."),),
     "image": tuple(

@@ -12,8 +12,8 @@ from ..policy.loops import LoopDetector
 from . import refusals
 from .reply import PARAGRAPH, OutputItem, Reply, Response, read_reply
 
-MAX_FRAME_BYTES = 4 * 2**20
-FRAME_TOO_BIG = "The server sent a frame over 4 MiB. Ask for less at a time."
+MAX_FRAME_BYTES = 32 * 2**20
+FRAME_TOO_BIG = "The server sent a frame over 32 MiB. Ask for less at a time."
 MAX_RESPONSE_CHARS = 8 * 2**20
 MAX_OUTPUT_ITEMS = 4_096
 
@@ -181,8 +181,8 @@ class ResponseParser:
     def _check_items(self) -> None:
         if max(len(self._done), len(self._blocks)) >= MAX_OUTPUT_ITEMS:
             raise LimitError("The response passed 4,096 output items. Ask for less at a time.")
-        if self._done_bytes > MAX_RESPONSE_CHARS:
-            raise LimitError("The response passed 8 MiB of items. Ask for less at a time.")
+        if self._done_bytes > MAX_FRAME_BYTES:
+            raise LimitError("The response passed 32 MiB of items. Ask for less at a time.")
 
     def _output_so_far(self, before: int | None = None) -> list[dict[str, Any]]:
         output = dict(self._done)

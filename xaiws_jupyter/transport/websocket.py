@@ -26,6 +26,10 @@ from .target import HANDSHAKE_S, Sink, Target
 
 KEEPALIVE_S = 15
 MAX_PAUSE_S = 0.05
+REQUEST_TOO_BIG = (
+    "The server closed the socket with code 1009: the request is too large for it.\n"
+    "Send less, lower Grok.max_request_image_bytes, or start afresh with `%grok reset`."
+)
 
 # At DEBUG level websockets logs headers and frames, so it gets a logger that nothing can enable.
 _SILENT = logging.Logger(__name__, logging.CRITICAL + 1)
@@ -165,8 +169,10 @@ class Socket:
                     if not ended.done():
                         ended.set_result(None)
         except ConnectionClosed as closed:
-            too_big = closed.sent and closed.sent.code == CloseCode.MESSAGE_TOO_BIG
-            error = LimitError(FRAME_TOO_BIG)
+            # The same message would be too big again, so this is no failure to retry.
+            first = closed.sent if closed.rcvd_then_sent is False else closed.rcvd or closed.sent
+            too_big = first and first.code == CloseCode.MESSAGE_TOO_BIG
+            error = LimitError(REQUEST_TOO_BIG if first is closed.rcvd else FRAME_TOO_BIG)
             code = closed.rcvd.code if closed.rcvd else int(CloseCode.ABNORMAL_CLOSURE)
             self.close(f"closed with code {code}", error if too_big else None)
         except Exception as error:

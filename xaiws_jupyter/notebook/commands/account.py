@@ -5,7 +5,7 @@ from typing import Any
 
 from ...credentials import origins
 from ...credentials.routes import choose_route, configured_url
-from ...credentials.saved import save_key
+from ...credentials.saved import clean_key, save_key
 from ...diagnostics import warn
 from ...errors import CredentialError, InputError, RequestFailed
 from ...policy.failures import Kind
@@ -19,12 +19,21 @@ from ..saved_output import repeat_saved_streams
 
 
 def login(workspace: Workspace, line: Line) -> None:
+    """Ask for a key, check it with the server, and save it for that server."""
+    from ...conversation.account import check_key
+
     workspace.refresh()
     if not workspace.run.request.interactive:
         raise CredentialError("Nobody can type a key in a headless run. Set XAI_API_KEY instead.")
     origin = origins.origin(configured_url(workspace.settings) or origins.XAI_URL)
-    save_key(origin, getpass.getpass(f"API key for {origin}: "))
-    print(f"The key is saved, for {origin} only.")
+    key = clean_key(getpass.getpass(f"API key for {origin}: "), "The key")
+    if workspace.settings.mode == "replay":
+        verdict = "Replay mode never connects, so it was not checked."
+    else:
+        verdict = Runner(View()).wait(check_key(workspace.settings, key))
+    save_key(origin, key)
+    print(f"The key is saved, for {origin} only. {verdict}")
+    workspace.refresh()
     if choose_route(workspace.settings).source == "XAI_API_KEY":
         print("XAI_API_KEY is set, and comes first. Unset it to use the saved key.")
 

@@ -1,5 +1,6 @@
 """The settings of a shell, as `%config` and `ipython_config.py` give them."""
 
+import functools
 from pathlib import Path
 from typing import Any
 
@@ -11,15 +12,24 @@ from .path import nbval_notebook
 
 
 def make_settings(shell: Any | None) -> Grok:
-    settings = Grok(config=Config(Grok=Config(shell.config.get("Grok", {}))) if shell else Config())
+    """A shell's one set of settings. Outside IPython, and in a worker, `shell` is None."""
+    settings = settings_of(shell) if shell else Grok()
     if nbval_notebook():
         settings.defaults["mode"] = "replay"
-    if shell:
-        shell.configurables.append(settings)
-        if settings.given and Application.initialized():
-            # IPython merges an earlier `%config` into the same object as the files' values.
-            startup = _startup_values(Application.instance()).items()
-            settings.preset = {name for name, value in startup if settings.given.get(name) == value}
+    return settings
+
+
+@functools.cache
+def settings_of(shell: Any) -> Grok:
+    """Follow the shell's `%config` from now on, and hand it down to sessions and workers."""
+    settings = Grok(config=Config(Grok=Config(shell.config.get("Grok", {}))))
+    shell.configurables.append(settings)
+    if settings.given and Application.initialized():
+        # IPython merges an earlier `%config` into the same object as the files' values.
+        startup = _startup_values(Application.instance()).items()
+        settings.preset = {name for name, value in startup if settings.given.get(name) == value}
+    publisher = settings.hand_down()
+    shell.events.register("post_run_cell", lambda result: publisher.publish())  # After `%env`.
     return settings
 
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from ...errors import InputError
 from ...events import ToolCall
 from ..normalise import describe_error, normalise
+from ..secrets import Secrets
 
 if TYPE_CHECKING:
     from ..values import Image
@@ -61,7 +62,12 @@ async def settle(outcomes: Sequence[object]) -> list[object]:
 
 
 def as_results(outcomes: Sequence[object]) -> list[Result]:
-    return [_as_result(outcome) for outcome in outcomes]
+    """What goes back to the model for each outcome, with its secrets masked."""
+    results, secrets = list(map(_as_result, outcomes)), Secrets()
+    for nth, result in enumerate(results):
+        parts, note = secrets.mask_parts(result.parts, result.note)
+        results[nth] = Result(parts, result.failed, note)
+    return results
 
 
 def _as_result(outcome: object) -> Result:

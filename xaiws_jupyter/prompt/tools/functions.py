@@ -1,7 +1,9 @@
 """A Python function as a tool: its definition for the model, and the check of each call."""
 
+import copy
 import functools
 import inspect
+import json
 import re
 import sys
 import types
@@ -12,6 +14,10 @@ from typing import Any
 from ...errors import InputError
 from .docstrings import split_docstring
 from .hints import JsonType, Mismatch
+from .json_schema import all_schemas
+
+# xAI refuses, or never calls, a function that is named like a tool of its own.
+_SENT_NAMES = {"web_search": "local-web-search", "tool_search": "local-tool-search"}
 
 
 class BadCall(Exception):
@@ -45,6 +51,26 @@ class Tool:
         self._types = {name: self._type_of(p, body) for name, p in self._parameters.items()}
         documented = getattr(function, "__dict__", {}).get("__doc__") or target.__doc__
         self.definition: dict[str, Any] = self._define(documented or body.__doc__ or "")
+        """As the user wrote it, which is what keys a call."""
+        self.sent_name = _SENT_NAMES.get(self.name, self.name)
+
+    @property
+    def sent(self) -> dict[str, Any]:
+        """The definition in a form that xAI takes.
+
+        It refuses an enum with a `/` in a value, so those choices are only described. `bind` still
+        enforces them.
+        """
+        parameters = copy.deepcopy(self.definition["parameters"])
+        for schema in all_schemas(parameters):
+            choices = schema.get("enum") or [schema.get("const")]
+            if any(isinstance(choice, str) and "/" in choice for choice in choices):
+                schema.pop("enum" if "enum" in schema else "const")
+                if all(isinstance(choice, str) for choice in choices):
+                    schema["type"] = "string"
+                listed = f"One of {json.dumps(choices, ensure_ascii=False)}."
+                schema["description"] = f"{schema.get('description', '')}\n{listed}".lstrip()
+        return self.definition | {"name": self.sent_name, "parameters": parameters}
 
     def _type_of(self, parameter: inspect.Parameter, body: Any) -> JsonType:
         hint = Any if parameter.annotation is parameter.empty else parameter.annotation

@@ -34,6 +34,13 @@ def subschemas(schema: JsonSchema) -> Iterator[tuple[str, JsonSchema]]:
         yield from ((path, child) for path, child in children.items() if isinstance(child, dict))
 
 
+def all_schemas(schema: JsonSchema) -> Iterator[JsonSchema]:
+    """A schema and every one inside it."""
+    yield schema
+    for _, child in subschemas(schema):
+        yield from all_schemas(child)
+
+
 def resolve(root: JsonSchema, reference: object) -> Any:
     from urllib.parse import unquote
 

@@ -8,6 +8,7 @@ from ...errors import InputError, SchemaMismatch
 from ..values import clip
 from .hints import JsonType, Mismatch, path_text
 from .json_schema import JsonSchema, prepare
+from .wrapping import wrapped
 
 _MESSAGE_CHARS = 600
 _CONSTRAINING = {"type", "properties", "enum", "const", "anyOf", "oneOf", "allOf", "$ref"}
@@ -29,8 +30,12 @@ class Schema:
             )
         # xAI ignores the name, so a fixed one lets a class be renamed without asking again.
         self.format: dict[str, Any] = {"type": "json_schema", "name": "answer", "schema": schema}
+        """As the user wrote it, which is what keys a call."""
+        self.is_wrapped = schema.get("type") != "object"
+        self.sent = self.format | {"schema": wrapped(schema)} if self.is_wrapped else self.format
 
     def parse(self, text: str) -> object:
+        """The object in an answer's text, from which any wrapper has been taken off."""
         try:
             return self._parse(text)
         except Mismatch as mismatch:
