@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from xaiws_jupyter import LimitError, SchemaMismatch
+from xaiws_jupyter import InputError, LimitError, SchemaMismatch
 from xaiws_jupyter.credentials.saved import saved_keys
 from xaiws_jupyter.events import Retracted, TextDelta
 from xaiws_jupyter.prompt.tools.wrapping import UnwrappedStream
@@ -142,3 +142,14 @@ def test_login_checks_the_key_and_keeps_a_good_one_over_a_bad_one(xai, open_note
     xai.stop()
     said, saved = log_in("xai-while-offline")
     assert "could not be checked" in said and saved == "xai-while-offline"
+
+
+async def test_a_session_evaluates_nothing_and_masks_its_own_key(xai, talk_with, folder):
+    xai.api_key, trap = "own-key-1234", f"$`open({str(folder / 'sprung')!r}, 'w')`"
+    talk = talk_with(api_key=xai.api_key)
+
+    await talk.ask(f"$`a.b` {trap} {xai.api_key}", values={"a.b": 1})
+    error = await talk.fails("$`a.real`", InputError, values={"a": 1})
+
+    assert xai.requests[0].user_messages == [f"1 {trap} [masked]"] and not any(folder.iterdir())
+    assert 'values={"a.real": a.real}' in str(error)

@@ -237,7 +237,7 @@ def test_a_bad_argument_is_refused_at_once(arguments, cause):
         (None, {}, "must be text"),
         ("Hi", {"efort": "low"}, "Did you mean `effort`"),
         ("Hi", {"fresh": True}, "not a flag here"),
-        ("$`missing`", {"values": {}}, "missing"),
+        ("$`missing`", {"values": {"missing": iter("")}}, "missing"),
     ],
 )
 async def test_bad_input_sends_nothing(xai, talk, prompt, flags, cause):

@@ -125,3 +125,14 @@ def test_the_notebooks_settings_are_told_from_the_machines(xai, open_notebook):
     for settings in ("settings", "get_ipython().configurables[-1]"):
         found = notebook.kernel.value(f"sorted({settings}.set_by_notebook)")
         assert found == "['effort', 'max_tokens', 'system']"
+
+
+def test_settings_are_still_followed_after_the_extension_is_loaded_again(notebook, xai):
+    notebook.run("%load_ext xaiws_jupyter")
+    notebook.run(
+        "%reload_ext xaiws_jupyter\n%unload_ext xaiws_jupyter\n%config Grok.effort = 'low'"
+    )
+    notebook.run("%load_ext xaiws_jupyter\n%config Grok.model = 'grok-4.3'")
+    notebook.run(f"{STARTS['spawn']}\nwork('Hi'), run(work, ['Hi'])")
+    sent = [(each.body["model"], each.body["reasoning"]) for each in xai.requests]
+    assert sent == [("grok-4.3", {"effort": "low"})] * 2

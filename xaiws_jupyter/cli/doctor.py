@@ -114,7 +114,8 @@ class _Examination:
         return (
             f"\n{', '.join(versions)}, Python {platform.python_version()}, {platform.system()}\n"
             f"Server: {server} ({urlsplit(url).scheme}). "
-            f"Model: {self._safe(self._settings.model)}. Credential: {self._route.source or 'none'}.\n"
+            f"Model: {self._safe(self._settings.model)}. "
+            f"Credential: {self._route.source or 'none'}.\n"
         )
 
     def _cost(self) -> str:

@@ -7,13 +7,16 @@ from collections import deque
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
+from ..credentials.saved import keys_in_use
+from ..diagnostics import warn
 from ..digests import nonce
 from ..errors import InputError, LimitError, ReplayMiss
 from ..events import Answer, Emit, Event, Finished, TextDelta, ThinkingDelta, ToolCall
 from ..policy.items import Item
 from ..prompt.flags import MODEL_FLAGS, Flags, read_flags, suggest
 from ..prompt.options import resolve_options
-from ..prompt.question import make_question, resolver_for
+from ..prompt.passed import PassedValues
+from ..prompt.question import make_question
 from ..prompt.tools.calls import Result, execute_here
 from ..settings import Grok
 from . import reentry
@@ -51,6 +54,8 @@ class Session:
         if any(map(inspect.iscoroutinefunction, (on_payload, on_response))):
             raise InputError("A hook is never awaited. Define it with `def`, not `async def`.")
         self.settings = _settings_from(settings)
+        if isinstance(api_key, str):
+            keys_in_use.add(api_key.strip())  # So that even the first prompt has it masked.
         client = Client(self.settings, api_key, _checked(headers or {}), on_payload, on_response)
         self._conversation = Conversation(client, nonce())
         self._items: list[Item] = []
@@ -69,8 +74,8 @@ class Session:
         self._prepare()
         chosen = read_flags(flags, MODEL_FLAGS)
         options = resolve_options(chosen, self.settings)
-        resolve = None if values is None or chosen.raw else resolver_for(values)
-        question = make_question(prompt, options, resolve)
+        passed = PassedValues(values, raw=chosen.raw or values is None, tell=warn)
+        question = make_question(prompt, options, passed.resolver)
         async with self._conversation.turn():
             run = Run(self._conversation, options, on_event)
             script = Script("", question.sent("", ""))

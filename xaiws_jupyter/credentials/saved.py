@@ -7,7 +7,7 @@ from ..settings import places
 from ..settings.files import Content, read_content
 
 keys_in_use: set[str] = set()
-"""Each key that has passed `clean_key`, wherever it came from."""
+"""Each key that this process has been given, wherever it came from."""
 
 
 def clean_key(key: str, named: str) -> str:

@@ -8,12 +8,18 @@ from traitlets.config import Application, Config
 from traitlets.config.loader import JSONFileConfigLoader, PyFileConfigLoader
 
 from ...settings import Grok
-from .path import nbval_notebook
 
 
 def make_settings(shell: Any | None) -> Grok:
     """A shell's one set of settings. Outside IPython, and in a worker, `shell` is None."""
+    from .path import nbval_notebook
+
     settings = settings_of(shell) if shell else Grok()
+    if shell and settings not in shell.configurables:  # The extension was unloaded in between.
+        shell.configurables.append(settings)
+        traits = shell.config.get("Grok", {}).items()
+        changed = {name: value for name, value in traits if settings.given.get(name) != value}
+        settings.update_config(Config(Grok=Config(changed)))
     if nbval_notebook():
         settings.defaults["mode"] = "replay"
     return settings
