@@ -17,9 +17,11 @@ def respond(request):
     names = [tool["name"] for tool in request.body.get("tools", ()) if "name" in tool]
     if names and request.context[-1].get("role") == "user":
         return Reply(calls=[(name, ARGUMENTS[name]) for name in names])
-    schema = request.body.get("text", {}).get("format", {}).get("schema", {})
+    schema = request.body.get("text", {}).get("format", {}).get("schema")
+    if not schema:
+        return "good"
     fitting = {"array": [{"item": "nut", "quantity": 5}], "boolean": False}
-    return json.dumps(fitting.get(schema.get("type"), "good"))
+    return json.dumps({"answer": fitting.get(schema["properties"]["answer"].get("type"), "good")})
 
 
 @pytest.mark.parametrize("page", ["data.md", "tools.md", "batches.md"])

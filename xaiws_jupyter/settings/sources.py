@@ -138,9 +138,9 @@ class Layered(Configurable):
         return ""
 
     def _misspelt_variable(self) -> str:
-        by_variable = {each.variables[0]: each for each in self.declared().values()}
         for name in filter(_OUR_VARIABLE.match, list(os.environ)):
-            if name in by_variable or name == inheritance.VARIABLE or not os.environ.get(name):
+            is_right = name.isupper() and name.removeprefix("XAIWS_").lower() in self.declared()
+            if is_right or name == inheritance.VARIABLE or not os.environ.get(name):
                 continue
             if meant := self.declared().get(nearest(name, self.declared()) or ""):
                 unknown = (
