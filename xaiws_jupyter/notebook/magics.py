@@ -81,10 +81,13 @@ def _ask(workspace: Workspace, line: str, cell: str) -> None:
 
 @context_matcher()  # type: ignore[untyped-decorator, unused-ignore]
 def _complete(context: Any) -> Any:
-    matches: list[str] = []
-    if context.text_until_cursor.startswith(("%grok ", "%%grok ")):
-        from .commands import complete
+    if "%grok" not in context.full_text:
+        return {"completions": []}
+    from .tab_completion import complete_cell
 
-        matches = complete(context.text_until_cursor, context.token, current_workspace().namespace)
-    fitting = [SimpleCompletion(each) for each in matches if each.startswith(context.token)]
-    return {"completions": fitting, "suppress": bool(fitting)}
+    lines = [*context.full_text.split("\n")[: context.cursor_line], context.text_until_cursor]
+    fragment, matches = complete_cell(
+        "\n".join(lines), context.token, current_workspace().namespace
+    )
+    completions = [SimpleCompletion(match.text, type=match.type) for match in matches]
+    return {"completions": completions, "matched_fragment": fragment, "suppress": bool(matches)}

@@ -1,12 +1,11 @@
 import type { ISessionContextDialogs } from "@jupyterlab/apputils";
 import type { Cell } from "@jupyterlab/cells";
 import { NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
+import { addLoadCell, LOAD } from "../loading";
 import { GrokNotebook } from "./notebook";
 import { outputsOf } from "./outline";
 import { isGrok } from "./source";
 
-const LOAD = "%load_ext xaiws_jupyter";
-const LOADS_US = /^[ \t]*%(re)?load_ext +xaiws_jupyter\b/m;
 const OPENS_CHAT = /^[ \t]*%grok +chat\b/m;
 
 const isPrompt = ({ model }: Cell) => model.type === "code" && isGrok(model.sharedModel.source);
@@ -107,16 +106,14 @@ export class Actions {
     return cell;
   }
 
-  /** Have the kernel load the magics before `cell` runs, unless it is known to have them. */
+  /** Have the magics loaded before `cell` runs, both now and in Run All. */
   #load(cell: Cell): void {
-    if (this.notebook.connection.status?.has_magics) return;
-    const at = this.panel.content.widgets.indexOf(cell);
-    if (!this.#find(LOADS_US)) {
-      void this.#run(this.#insert(at, LOAD));
-      return;
+    const added = addLoadCell(this.panel.context.model.sharedModel, cell.model.id);
+    if (added !== undefined) void this.#run(this.panel.content.widgets[added]);
+    else if (!this.notebook.connection.status?.has_magics) {
+      // The cell that loads them may do much else, so it is not run unasked.
+      this.panel.sessionContext.session?.kernel?.requestExecute({ code: LOAD, silent: true });
     }
-    // The cell that loads them may do much else, so it is not run unasked.
-    this.panel.sessionContext.session?.kernel?.requestExecute({ code: LOAD, silent: true });
   }
 
   async #reveal(cell: Cell): Promise<void> {

@@ -9,6 +9,7 @@ import { INotebookTracker, type NotebookPanel } from "@jupyterlab/notebook";
 import { IStatusBar } from "@jupyterlab/statusbar";
 import { Signal } from "@lumino/signaling";
 import { h } from "../dom";
+import { sidePlugins } from "../side";
 import { addCommands, COMMANDS, RERUN_STALE } from "./commands";
 import { promptHighlighting } from "./highlight";
 import css from "./lab.css";
@@ -83,4 +84,4 @@ const highlighting: JupyterFrontEndPlugin<void> = {
   },
 };
 
-export default [notebooks, highlighting];
+export default [notebooks, highlighting, ...sidePlugins];

@@ -1,14 +1,13 @@
 """The subcommands of `%grok`, declared once for running, help and completion."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import NamedTuple
 
 from ...errors import InputError
-from ...policy.models import MODELS
 from ...prompt.flags import CHAT_FLAGS, suggest
 from ..display.wording import preview, table
 from ..kernel.workspace import Workspace
-from ..magic_line import CELL_OPTIONS, OPTIONS, Line, parse_line, spellings_of
+from ..magic_line import CELL_OPTIONS, OPTIONS, Line, parse_line
 from ..saved_output import repeat_saved_streams, under_nbval
 from . import account, asking, forget, reports, upkeep
 
@@ -92,24 +91,3 @@ def run_command(workspace: Workspace, line: str) -> None:
     is_compared = command.varies and under_nbval(workspace.run.recorder)
     if not (is_compared and repeat_saved_streams(workspace)):
         command.run(workspace, parsed)
-
-
-def complete(before_cursor: str, word: str, variables: Iterable[str]) -> list[str]:
-    """With no suggestion, IPython offers its own, such as paths."""
-    magic, *words = before_cursor.removesuffix(word).split()
-    if magic == "%grok" and not words:
-        return list(COMMANDS)
-    command = COMMANDS.get(words[0]) if words else None
-    spellings = spellings_of(
-        CELL_OPTIONS if magic == "%%grok" else command.options if command else ()
-    )
-    match spellings.get(words[-1]) if words else None:
-        case "model":
-            return list(MODELS)
-        case "effort":
-            return list(dict.fromkeys(each for model in MODELS.values() for each in model.efforts))
-        case "tools" | "schema":
-            return [name for name in variables if not name.startswith("_")]
-        case name if name and OPTIONS[name].takes:
-            return []
-    return list(spellings) if magic == "%%grok" or word.startswith("-") else []
