@@ -8,6 +8,7 @@ import {
 import { INotebookTracker, type NotebookPanel } from "@jupyterlab/notebook";
 import { IStatusBar } from "@jupyterlab/statusbar";
 import { Signal } from "@lumino/signaling";
+import { setUpDiffs } from "../diff/view";
 import { h } from "../dom";
 import { sidePlugins } from "../side";
 import { addCommands, COMMANDS, RERUN_STALE } from "./commands";
@@ -69,10 +70,11 @@ const notebooks: JupyterFrontEndPlugin<void> = {
 
 const highlighting: JupyterFrontEndPlugin<void> = {
   id: "xaiws-jupyter:highlighting",
-  description: "Highlights %%grok cells as Markdown.",
+  description: "Highlights %%grok cells as Markdown, and the code that Grok proposes.",
   autoStart: true,
   requires: [IEditorExtensionRegistry, IEditorLanguageRegistry],
   activate(_app, extensions: IEditorExtensionRegistry, languages: IEditorLanguageRegistry) {
+    setUpDiffs(languages);
     const extension = promptHighlighting(languages);
     extensions.addExtension({
       name: "xaiws-jupyter:highlighting",
