@@ -286,3 +286,35 @@ def test_it_does_nothing_in_a_notebook_that_does_not_use_it(lab):
     expect(
         lab.page.locator('.xaiws-status:visible, [data-command^="xaiws"]:visible')
     ).to_have_count(0)
+
+
+def test_a_reopened_notebook_has_its_marks_before_any_cell_runs(lab, xai):
+    lab.open(LOAD, "%%grok\nA", "%%grok\nB", "%%grok\nC").run_all()
+    lab.select(1)
+    lab.command("notebook:clear-cell-output")
+    lab.edit(3, "%%grok\nC2")
+    lab.save()
+    lab.close()
+    planted = lab.path.with_name("msgspec.py")
+    planted.write_text("open('it ran', 'w')")
+
+    lab.open(name=lab.path.name)
+
+    expect_marks(lab, ["", "", "", "stale"])
+    planted.unlink()
+    assert not lab.path.with_name("it ran").exists()
+
+
+def test_the_kernel_inserts_replaces_removes_and_runs_cells_that_are_unchanged(lab):
+    edits = """from xaiws_jupyter.notebook.kernel.workspace import current_workspace
+run = current_workspace().run
+page, (one, two, three) = run.page, current_workspace().document.below(run.id)
+page.replace(one.id, one.source, "1 + 1")
+page.replace(two.id, "as it once was", "lost")
+page.remove(two.id, "as it once was")
+page.remove(three.id, three.source)
+page.run(page.insert(one.id, "6 * 7"), "6 * 7")"""
+    lab.open(edits, "1", "2", "3").run(0)
+
+    expect(lab.output(2)).to_contain_text("42")
+    assert lab.sources[1:] == ["1 + 1", "6 * 7", "2"]

@@ -82,12 +82,15 @@ def test_a_cell_that_is_run_before_loading_keeps_its_answer(lab, xai, theirs):
     check_replays(lab, xai)
 
 
-def test_a_cell_that_fails_after_loading_loses_its_answer(lab, theirs):
+def test_a_cell_that_fails_after_loading_folds_its_answer_away(lab, theirs):
     lab.open(*theirs).edit(1, "%%grok\nOne $`missing`")
     lab.run_all()
 
     expect(lab.output(2)).to_have_text("Second answer")
-    assert "missing" in str(lab.outputs(1)) and "First answer" not in str(lab.outputs(1))
+    expect(lab.output(1)).to_contain_text("`missing` is not defined")
+    expect(lab.output(1).get_by_text("First answer")).to_be_hidden()
+    lab.output(1).get_by_text("Earlier answer").click()
+    expect(lab.output(1).get_by_text("First answer")).to_be_visible()
 
 
 def test_outputs_that_the_user_clears_stay_cleared(lab, theirs, tmp_path):

@@ -22,6 +22,8 @@ def test_a_notebook_edited_out_of_order_passes_nbval_alone(open_page, xai, tmp_p
     lab.run(0, 2, 1)
     lab.command("notebook:insert-cell-below")
     lab.edit(2, "%%grok\nSecond")
+    if not extension:
+        lab.save()
     lab.run(2)
     lab.run(3, 1)
     lab.edit(1, "%%grok\nFirst, edited $`n`")

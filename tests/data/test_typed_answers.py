@@ -56,13 +56,17 @@ def test_a_mismatch_raises_assigns_nothing_and_is_never_replayed(notebook, xai):
     assert notebook.kernel.value("it") == "{'size': 3}"
 
 
-def test_a_recording_is_validated_again(notebook, xai):
+def test_a_recording_that_no_longer_validates_is_asked_again(notebook, xai):
     notebook.run(SCHEMAS)
     xai.will_answer('{"size": 3}')
     notebook.run("%%grok --schema Data -o it\nSize?", id="size")
     notebook.run("del it\n@dataclasses.dataclass\nclass Data(Data):\n    __post_init__ = len")
+    xai.will_answer('{"size": 4}')
     assert "SchemaMismatch" in notebook.run(id="size", fails=True).error
-    assert notebook.kernel.value("'it' in globals()") == "False" and len(xai.requests) == 1
+    assert notebook.kernel.value("'it' in globals()") == "False" and len(xai.requests) == 2
+
+    notebook.run(SCHEMAS)
+    assert notebook.run(id="size").text == '{"size": 3}' and len(xai.requests) == 2
 
 
 def test_an_unusable_schema_or_tool_is_refused_before_anything_is_sent(notebook, xai):

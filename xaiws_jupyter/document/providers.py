@@ -82,15 +82,8 @@ class SavedAndRun(Provider):
         if self._shares_ids(self._saved) and saved.keys().isdisjoint([*self._saved, *self._names]):
             return  # The notebook was renamed, and another one has taken its old name.
         if was_saved:
-            # A cell that was saved while it was queued or running lacks the records of that run.
-            self._deleted, self._ran = (
-                set(),
-                {
-                    id: cell
-                    for id, cell in self._ran.items()
-                    if id in saved and saved[id].stamp == cell.stamp and not saved[id].records
-                },
-            )
+            self._deleted = set()
+            self._ran = {id: c for id, c in self._ran.items() if _saved_mid_run(saved.get(id), c)}
         self._saved = saved
         self._names = {
             id: id if id in saved else name
@@ -144,6 +137,13 @@ class SavedAndRun(Provider):
     def _merge(self) -> None:
         cells = self._saved | self._ran
         self._arrange(cell for id, cell in cells.items() if id not in self._deleted)
+
+
+def _saved_mid_run(saved: Cell | None, ran: Cell) -> bool:
+    """Say whether the file has only the first outputs of this run, without its records."""
+    if saved is None or saved.stamp != ran.stamp:
+        return False
+    return saved.count is None and not (saved.is_blank or saved.records)
 
 
 class ExecutionOrder(Provider):

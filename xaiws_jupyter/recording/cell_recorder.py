@@ -76,6 +76,7 @@ class CellRecorder:
             recorder.note_version(provider)
             recorder.back_up(provider.document)
             cell, shown = make_cell(id, source), provider.document.get(id)
+            recorder.seen.add((id, cell.stamp))
             return cls(recorder, provider, cell.showing(shown) if shown else cell)
 
     def history(self, session: str | None) -> list[Turn]:

@@ -92,17 +92,22 @@ def write_export(path: Path, current: Iterable[Line], *, keep_others: bool) -> P
 
     Damaged lines are moved to another file, whose path is returned.
     """
-    written = {_identity(line): _encode(line) for line in current}
-    others: dict[object, bytes] = {}
+    written: list[bytes] = []
+    held: set[object] = set()
+    for each in current:
+        written.append(_encode(each))
+        held.update(_contents(each))
+    others: list[bytes] = []
     damaged = []
     for _, raw, line in _read_lines(path) if path.exists() else ():
         if isinstance(line, TooNew):
-            others[raw] = raw
+            others.append(raw)
         elif isinstance(line, Unusable):
             damaged.append(raw + b"\n")
-        elif _identity(line) not in written and keep_others:
-            others[_identity(line)] = _encode(replace(line, format=FORMAT))
-    content = b"".join(each + b"\n" for each in (*others.values(), *written.values()))
+        elif keep_others and not held.issuperset(_contents(line)):
+            held.update(_contents(line))
+            others.append(_encode(replace(line, format=FORMAT)))
+    content = b"".join(each + b"\n" for each in (*others, *written))
     aside = path.with_name(f"{path.name}.damaged")
     try:
         if damaged:
@@ -115,9 +120,9 @@ def write_export(path: Path, current: Iterable[Line], *, keep_others: bool) -> P
     return aside if damaged else None
 
 
-def _identity(line: Line) -> object:
-    """Return what makes two lines the same, though their cells were renumbered."""
-    return line.stamp, line.ids or (line.chat, line.turns, line.failures)
+def _contents(line: Line) -> tuple[object, ...]:
+    """Return what would be lost with a line: its answers, or else its imported turns or errors."""
+    return line.ids or (*line.turns, *line.failures)
 
 
 def _read_lines(path: Path) -> Iterator[tuple[int, bytes, Line | Unusable]]:
