@@ -49,7 +49,8 @@ def own_variables(namespace: Mapping[str, object], hidden: Mapping[str, object])
 
 def outline(variables: Mapping[str, object], first: Collection[str] = ()) -> str:
     """Return a line for each variable. If room runs out, the names in `first` go before others."""
-    lines, room = [], MAX_OUTLINE_CHARS
+    lines: list[str] = []
+    room = MAX_OUTLINE_CHARS
     names = sorted(variables, key=lambda name: (name not in first, name))
     for name in names:
         if room < 0:
@@ -62,7 +63,8 @@ def outline(variables: Mapping[str, object], first: Collection[str] = ()) -> str
 
 def shape_of(value: object) -> Shape:
     """Describe a value. Lazy ones are not computed."""
-    kind, read = _reader_for(type(value))
+    of_type: type = type(value)
+    kind, read = _reader_for(of_type)
     try:
         return read(kind, value)
     except Exception:  # Such as a lazy frame whose plan is wrong, or a subclass's own property.
