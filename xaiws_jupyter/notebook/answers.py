@@ -3,7 +3,7 @@
 import unicodedata
 
 from ..document.record import as_metadata
-from ..errors import Stopped
+from ..errors import Stopped, XaiwsError
 from ..prompt.question import Question
 from .calls import Call
 from .runner import Runner
@@ -27,12 +27,11 @@ def show_answer(call: Call, question: Question, variable: str | None) -> None:
         runner = Runner(TerminalView())
     try:
         plan, (answer, recording) = call.answer(question, runner)
-    except Stopped:
-        from .display.rendering import stopped_output
+    except (Stopped, XaiwsError) as error:
+        from .display.rendering import unfinished_output
 
-        text, thinking = runner.transcript.text, runner.transcript.thinking
-        if workspace.has_kernel and (text or thinking):
-            workspace.shell.display_pub.publish(stopped_output(text, thinking))
+        if workspace.has_kernel and (output := unfinished_output(runner.transcript, error)):
+            workspace.shell.display_pub.publish(output)
         raise
     from .display.rendering import answer_markdown, terminal_footer
     from .saved_output import saved_markdown

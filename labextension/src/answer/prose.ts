@@ -1,7 +1,6 @@
 import type { IRenderMimeRegistry } from "@jupyterlab/rendermime";
 import { h } from "../dom";
-import { readBlock } from "./blocks";
-import { renderBlock } from "./markdown";
+import { renderBlock } from "./block";
 
 const SLICE_MS = 10;
 
@@ -22,13 +21,12 @@ async function work(): Promise<void> {
   working = false;
 }
 
-/** Growing Markdown. Only its unfinished last block is ever rendered again. */
+/** Growing text, as blocks of HTML. Only those that changed are drawn again. */
 export class Prose {
   readonly node = h("div", { className: "xaiws-prose jp-RenderedHTMLCommon" });
-  #text = "";
-  #unfinished = "";
-  #tail?: HTMLElement;
-  #resets = 0;
+  #wanted: string[] = [];
+  /** The HTML of each child of `node`. */
+  #drawn: string[] = [];
   #formulas = new Map<string, Element>();
   #lab?: IRenderMimeRegistry;
   #decorate?: (block: HTMLElement) => void;
@@ -38,16 +36,11 @@ export class Prose {
     this.#decorate = decorate;
   }
 
-  show(text: string): void {
-    if (text === this.#text) return;
-    if (!text.startsWith(this.#text)) {
-      this.#text = this.#unfinished = "";
-      this.#tail = undefined;
-      this.#resets++;
-      this.node.replaceChildren();
-    }
-    this.#unfinished += text.slice(this.#text.length);
-    this.#text = text;
+  /** Show the kernel's blocks, or text that it has not yet made into any. */
+  show(content: string[] | string): void {
+    if (content === this.#wanted) return;
+    const plain = (text: string) => [h("p", { className: "xaiws-plain" }, text).outerHTML];
+    this.#wanted = typeof content !== "string" ? content : content ? plain(content) : [];
     this.#wait();
   }
 
@@ -56,26 +49,24 @@ export class Prose {
     if (!working) void work();
   }
 
-  /** Render the next block. */
+  /** Draw the first block that differs, and come back for the next. */
   async step(): Promise<void> {
-    const [source, resets] = [this.#unfinished, this.#resets];
-    const block = readBlock(source);
-    const node = await renderBlock(block, this.#lab);
-    if (resets !== this.#resets) return;
-    const previous = this.#tail ? this.#tail.previousElementSibling : this.node.lastElementChild;
-    node.classList.toggle("xaiws-cut", !!block.cut);
-    node.classList.toggle("xaiws-continued", !!previous?.matches(".xaiws-cut"));
-    this.#decorate?.(node);
-    if (this.#tail) this.#tail.replaceWith(node);
-    else this.node.append(node);
-    this.#tail = node;
-    this.#typeset(node);
-    if (block.rest !== undefined) {
-      this.#unfinished = block.rest + this.#unfinished.slice(source.length);
-      this.#tail = undefined;
-      this.#formulas.clear();
-      this.#wait();
+    const at = this.#wanted.findIndex((html, i) => html !== this.#drawn[i]);
+    if (at < 0) {
+      for (const node of [...this.node.children].slice(this.#wanted.length)) node.remove();
+      this.#drawn.length = this.#wanted.length;
+      return;
     }
+    const html = this.#wanted[at];
+    const node = await renderBlock(html, this.#lab);
+    this.#decorate?.(node);
+    const before = this.node.children[at];
+    if (before) before.replaceWith(node);
+    else this.node.append(node);
+    if (!before || at < this.#drawn.length - 1) this.#formulas.clear();
+    this.#drawn[at] = html;
+    this.#typeset(node);
+    this.#wait();
   }
 
   /** Typesetting is slow, so formulas move over from the block's previous rendering. */

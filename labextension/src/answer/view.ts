@@ -9,23 +9,34 @@ export interface Tool {
   status?: "running" | "done" | "failed";
 }
 
+type Text = "text" | "thinking";
+
 export interface Answer {
   text: string;
   thinking: string;
   tools: Tool[];
   notices: string[];
+  /** The kernel's HTML for each block of the two texts. Without it, a text is shown plain. */
+  html?: Partial<Record<Text, string[]>>;
 }
 
 /** What the kernel's `Transcript` sends: text to append, and lists to replace. */
 export interface Change extends Partial<Answer> {
   reset?: boolean;
+  /** How many of a text's blocks stay, and those that follow them. */
+  blocks?: Partial<Record<Text, { keep: number; add: string[] }>>;
 }
 
 export const NO_ANSWER: Answer = { text: "", thinking: "", tools: [], notices: [] };
 
 export function applyChange(answer: Answer, change: Change): Answer {
   const before = change.reset ? NO_ANSWER : answer;
+  const edited = (name: Text) => {
+    const [blocks, edit] = [before.html?.[name], change.blocks?.[name]];
+    return edit ? [...(blocks ?? []).slice(0, edit.keep), ...edit.add] : blocks;
+  };
   return {
+    html: { text: edited("text"), thinking: edited("thinking") },
     text: before.text + (change.text ?? ""),
     thinking: before.thinking + (change.thinking ?? ""),
     tools: change.tools ?? before.tools,
@@ -65,7 +76,7 @@ export class AnswerView {
     this.#details.hidden = !answer.thinking;
     if (!this.#readerChose) this.#details.open = !answer.text;
     this.#showThinking();
-    this.#text.show(answer.text);
+    this.#text.show(answer.html?.text ?? answer.text);
     if (answer.tools !== before.tools) this.#tools.replaceChildren(...answer.tools.map(toolRow));
     if (`${answer.notices}` !== `${before.notices}`) {
       this.#notices.replaceChildren(...answer.notices.map((notice) => h("div", {}, notice)));
@@ -73,7 +84,8 @@ export class AnswerView {
   }
 
   #showThinking(): void {
-    if (this.#details.open) this.#thinking.show(this.#answer.thinking);
+    const { html, thinking } = this.#answer;
+    if (this.#details.open) this.#thinking.show(html?.thinking ?? thinking);
   }
 }
 

@@ -16,6 +16,7 @@ from ...prompt.normalise import describe_error
 from ...prompt.question import Question
 from ...prompt.values.rendered import well_formed
 from ..calls import Call
+from ..display.live_html import LiveHtml, finished_html
 from ..display.transcript import MAX_SHOWN_ARGUMENT_CHARS, Change, Transcript, joined
 from ..display.views import View
 from ..runner import Runner
@@ -49,6 +50,7 @@ class _Attempt(View):
     on_change: Callable[["_Attempt", Change], None]
     shown: Change = field(default_factory=lambda: Transcript().snapshot())
     """All that the page has been sent, for a page that is reloaded."""
+    html: LiveHtml = field(default_factory=LiveHtml)
     failure: Message | None = None
     runner: Runner = field(init=False)
 
@@ -128,6 +130,7 @@ class ChatMessages:
         try:
             self._finish(attempt, self.thread.ask(call, question, index, attempt.runner))
         except (Exception, Stopped) as error:
+            attempt.finish(attempt.runner.transcript.restored())
             with self._lock:
                 if attempt is self._attempt:
                     self._fail(attempt, None if isinstance(error, Stopped) else error)
@@ -137,7 +140,8 @@ class ChatMessages:
         with self._lock:
             if attempt is self._attempt:
                 attempt.shown = joined(attempt.shown, change)
-                self._send({"type": "change", "id": attempt.sent.id, "change": change})
+                for each in attempt.html.with_blocks(change):
+                    self._send({"type": "change", "id": attempt.sent.id, "change": each})
 
     def _finish(self, attempt: _Attempt, turns: list[ChatTurn]) -> None:
         with self._lock:
@@ -176,7 +180,8 @@ class ChatMessages:
             "models": {id: model.efforts for id, model in MODELS.items()},
             "turns": list(map(_describe, thread.turns)),
             "attempt": attempt
-            and attempt.describe() | {"change": attempt.shown, "failure": attempt.failure},
+            and attempt.describe()
+            | {"change": attempt.shown | attempt.html.so_far(), "failure": attempt.failure},
         }
         self._send(state, attempt.images if attempt else ())
         self._send({"type": "saved", "output": thread.transcript()})
@@ -211,6 +216,7 @@ def _describe(turn: ChatTurn) -> Message:
         "answer": {
             "text": answer.text,
             "thinking": answer.thinking,
+            "html": finished_html(answer.text, answer.thinking),
             "tools": tools,
             "notices": answer.notes,
         },

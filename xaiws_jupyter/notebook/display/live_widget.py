@@ -11,6 +11,7 @@ from typing import Any
 from comm import create_comm
 
 from ..kernel.request import Request
+from .live_html import LiveHtml
 
 State = dict[str, Any]
 
@@ -60,6 +61,7 @@ class _Widget:
 class LiveWidget(_Widget):
     def __init__(self) -> None:
         super().__init__(_anywidget(_live_script()))
+        self._html = LiveHtml()
 
     @property
     def bundle(self) -> dict[str, Any]:
@@ -69,7 +71,8 @@ class LiveWidget(_Widget):
 
     def push(self, change: dict[str, Any]) -> None:
         """Show a change of a `Transcript`, or a batch's progress."""
-        self._comm.send({"method": "custom", "content": change})
+        for content in self._html.with_blocks(change):
+            self._comm.send({"method": "custom", "content": content})
 
 
 class _Probe(_Widget):

@@ -2,20 +2,27 @@
 
 import re
 
+from ...errors import SchemaMismatch
 from ...events import Answer, ToolCall
-from .markdown import code_block, escape, link, safe_markdown, strip_controls
+from .markdown import code_block, escape, indented_json, link, safe_markdown, strip_controls
+from .transcript import Transcript
 from .wording import count, dollars, preview, utc
 
 EARLIER = "Earlier answer, which the cells below do not see"
 STOPPED = "This answer is unfinished, so the cells below do not see this turn."
+UNFIT = "This answer does not fit the schema, so the cells below do not see this turn."
 
 
 def answer_markdown(answer: Answer, *, is_json: bool = False) -> str:
+    """Return the thinking, tool calls, text, sources, notes and footer of an answer."""
     blocks = [_folded("Thinking", safe_markdown(answer.thinking.strip()))]
     if answer.tool_calls:
         calls = code_block("\n".join(map(_describe_call, answer.tool_calls)))
         blocks.append(_folded(count(len(answer.tool_calls), "tool call"), calls))
-    blocks.append(code_block(answer.text, "json") if is_json else safe_markdown(answer.text))
+    if is_json:
+        blocks.append(code_block(indented_json(answer.text) or answer.text, "json"))
+    else:
+        blocks.append(safe_markdown(answer.text))
     sources = [f"- {link(cited.title, cited.url)}" for cited in answer.citations]
     blocks.append(
         _folded(count(len(sources), "source"), "\n".join(sources), opened=len(sources) <= 5)
@@ -25,10 +32,15 @@ def answer_markdown(answer: Answer, *, is_json: bool = False) -> str:
     return "\n\n".join(block for block in blocks if block.strip())
 
 
-def stopped_output(text: str, thinking: str) -> dict[str, str]:
+def unfinished_output(transcript: Transcript, error: BaseException) -> dict[str, str]:
+    """Return the output that keeps what was shown before a stop or a failure. It may be empty."""
+    text, thinking = transcript.restored().text, transcript.thinking
+    if not (text or thinking):
+        return {}
+    mark = UNFIT if isinstance(error, SchemaMismatch) else STOPPED
     blocks = _folded("Thinking", safe_markdown(thinking.strip())), safe_markdown(text)
-    markdown = "\n\n".join([*filter(str.strip, blocks), f"> **{STOPPED}**"])
-    return {"text/plain": f"{strip_controls(text)}\n\n[{STOPPED}]", "text/markdown": markdown}
+    markdown = "\n\n".join([*filter(str.strip, blocks), f"> **{mark}**"])
+    return {"text/plain": f"{strip_controls(text)}\n\n[{mark}]", "text/markdown": markdown}
 
 
 def earlier_output(answer: Answer) -> dict[str, str]:

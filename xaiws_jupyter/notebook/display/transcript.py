@@ -26,6 +26,7 @@ class Transcript:
         self.notices: list[str] = []
         self._taken = 0, 0
         self._replaced: set[str] = set()
+        self._retracted: tuple[str, str] | None = None
 
     @property
     def text(self) -> str:
@@ -47,12 +48,22 @@ class Transcript:
             arguments = event.call.arguments[:MAX_SHOWN_ARGUMENT_CHARS]
             tool = {"name": event.call.name, "arguments": arguments, "status": event.status}
             self._tools[event.id] = tool
+            if not event.call.server:  # What was said before the call now counts as thinking.
+                self._retracted = None
             self._replaced.add("tools")
         elif type(event) is Retracted and (event.text_chars or event.thinking_chars):
             text, thinking = self.text, self.thinking
+            self._retracted = (text, thinking) if text else self._retracted
             self._text = [text[: len(text) - event.text_chars]]
             self._thinking = [thinking[: len(thinking) - event.thinking_chars]]
             self._replaced.add("all")
+
+    def restored(self) -> "Transcript":
+        """After a failure, put back the text that gave way to a retry which brought none."""
+        if self._retracted and not self.text:
+            self._text, self._thinking = ([each] for each in self._retracted)
+            self._replaced.add("all")
+        return self
 
     def take(self) -> Change | None:
         replaced, self._replaced = self._replaced, set()

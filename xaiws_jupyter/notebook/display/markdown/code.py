@@ -1,12 +1,8 @@
 """Writing code: between backticks where that is safe, and elsewhere as HTML that shows the same."""
 
 import re
-from typing import TYPE_CHECKING
 
 from .text import clean_lines
-
-if TYPE_CHECKING:
-    from .blocks import Code
 
 # TeX that makes links, styles the page (a style can load an image) or changes later formulas.
 UNSAFE_TEX = re.compile(
@@ -27,7 +23,6 @@ _DEFINITION = re.compile(r"^[ >*+\-\d.):]*+\[(?:\\[\s\S]|[^\[\]\\])*+\]:", re.MU
 _SPOILT_WHEN_NESTED = re.compile(r"[$\t\u2028\u2029]|^ +$", re.MULTILINE)
 _MARKUP_IN_SPAN = re.compile(r"[<&\[\]`*_~|$\\@]|:(?=//)|(?<=www)\.", re.IGNORECASE)
 _MARKUP_IN_BLOCK = re.compile(r"[<&\[\]`~|$\\@\n\t\u2028\u2029]")
-_EMPTY_ITEM = re.compile(r"[ >*+\-\d.)]*[*+\-.)] *")
 _LANGUAGE = re.compile(r"[A-Za-z0-9_+#.-]{0,40}")
 _BACKTICKS = re.compile(r"`{3,}")
 
@@ -38,33 +33,34 @@ def code_block(text: str, language: str = "") -> str:
     return _block(code.split("\n") if code else [], language)
 
 
-def write_code(code: "Code", *, above: str) -> str:
-    """A block of the model's code, in its place in a list or quote, below what is `above`."""
-    text = "\n".join(code.lines)
-    if not code.fenced and not _could_be_live(text) and not re.search(r"[$`]|\]:", text):
-        return "\n".join(code.source)
-    if not code.indent:
-        return ("\n" if above else "") + _block(code.lines, code.language)
+def language_of(label: str) -> str:
+    """Return the name by which a fence with this label is highlighted."""
+    name = found[0] if (found := _LANGUAGE.match(label.lstrip())) else ""
+    # Jupyter would draw a diagram, and load any image in it.
+    return "text" if name.lower().startswith("mermaid") else name
+
+
+def write_code(code: str, language: str, indent: str, *, is_first: bool) -> list[str]:
+    """Return the lines of a block of code, for the lists and quotes that `indent` stands for."""
+    lines = code.removesuffix("\n").split("\n") if code else []
+    if not indent:
+        return _block(lines, language).split("\n")
     # Renderers disagree about the indentation of an item that starts with a fence.
-    starts_item = code.prefix != code.indent or _EMPTY_ITEM.fullmatch(above)
-    if starts_item or _could_be_live(text) or _SPOILT_WHEN_NESTED.search(text):
-        return code.prefix + _html_block(code.lines)
+    starts_item = is_first and indent != "> "
+    if starts_item or _could_be_live(code) or _SPOILT_WHEN_NESTED.search(code):
+        return [_html_block(lines)]
     # Four columns in, a fence cannot be taken for one at the margin, which would run on past the
     # end of the list.
-    indent = code.indent if ">" in code.indent else code.indent.ljust(4)
-    lines = _block(code.lines, code.language).split("\n")
-    return "\n".join(indent + line if line else indent.rstrip() for line in lines)
+    padding = "" if ">" in indent else " " * (4 - len(indent))
+    return [line and padding + line for line in _block(lines, language).split("\n")]
 
 
-def code_span(code: str, ticks: str = "`", *, in_table: bool = False) -> str:
-    """Inline code, given what stood between the backticks."""
-    if in_table and "|" in code:
-        code = code.replace(r"\|", "|")
-    elif len(ticks) < 3 and "`" not in code and "]:" not in code and not _could_be_live(code):
-        return ticks + code + ticks
-    if code[0] == code[-1] == " " and code.strip(" "):
-        code = code[1:-1]
-    return f"<code>{_MARKUP_IN_SPAN.sub(_entity, code)}</code>"
+def code_span(code: str, *, in_table: bool = False) -> str:
+    """Return inline code that shows this text."""
+    is_awkward = "`" in code or "]:" in code or code != code.strip() or (in_table and "|" in code)
+    if is_awkward or code.endswith("\\") or _could_be_live(code):
+        return f"<code>{_MARKUP_IN_SPAN.sub(_entity, code)}</code>"
+    return f"`{code}`"
 
 
 def _could_be_live(code: str) -> bool:
@@ -75,11 +71,8 @@ def _block(lines: list[str], language: str) -> str:
     text = "\n".join(lines)
     if _TAKEN_FOR_MATHS.search(text):
         return _html_block(lines)
-    name = found[0] if (found := _LANGUAGE.match(language)) else ""
-    if name.lower().startswith("mermaid"):
-        name = "text"  # Jupyter would draw the diagram, and load any image in it.
     fence = "`" * (max(map(len, _BACKTICKS.findall(text)), default=2) + 1)
-    return "\n".join([fence + name, *lines, fence])
+    return "\n".join([fence + language_of(language), *lines, fence])
 
 
 def _html_block(lines: list[str]) -> str:

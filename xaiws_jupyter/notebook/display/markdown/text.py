@@ -7,14 +7,14 @@ _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _LINE_BREAKS = re.compile(r"[\n\t\u2028\u2029]+")
 _MEANINGFUL = re.compile(
     r"""[<>\[\]`*~|$\\] | @(?![a-z])
-    | &(?=[#\w]+;|\#)
+    | &(?=[#\w]+;|\#|\w*\Z)
     | (?<![^\W_])_ | _(?![^\W_])    # an underscore inside a word is harmless
-    | ^[-+=#:(] | [!#]$             # would join what stands before or after
     """,
     re.VERBOSE | re.IGNORECASE,
 )
+_JOINS_NEIGHBOUR = re.compile(r"^\(|[!#]$")
 _BARE_LINK = re.compile(r":(?=//)|(?<=www)\.|@", re.IGNORECASE)
-_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
+_BLOCK_MARKER = re.compile(r"^(\d+(?=[.)](?:\s|$))|(?=[-+=#:]))(.)")
 _NAMED = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
 WEB = re.compile(r"https?://[^\s/]", re.IGNORECASE)
 _UNSAFE_IN_URL = re.compile(r"[^\w%/:?#=&@+,;.!~*-]|&(?=\w+;|#)|@(?=@)|~(?=~)")
@@ -41,11 +41,23 @@ def literal(char: str) -> str:
 def escape(text: str) -> str:
     """One line of Markdown that shows this text, also between HTML tags and in a link's label."""
     line = _LINE_BREAKS.sub(" ", clean_lines(text)).strip(" ")
-    shown = _MEANINGFUL.sub(lambda found: literal(found[0]), line)
-    if shown != line:
-        # A renderer that made a link of a bare address would show the entities in it.
-        shown = _BARE_LINK.sub(lambda found: literal(found[0]), shown)
-    return _LIST_NUMBER.sub(lambda found: found[1] + literal(found[2]), shown)
+    return escape_line_start(_JOINS_NEIGHBOUR.sub(_as_literal, escape_in_line(line)))
+
+
+def escape_in_line(text: str) -> str:
+    """Return Markdown that shows this text in the middle of a line."""
+    shown = _MEANINGFUL.sub(_as_literal, text)
+    # A renderer that made a link of a bare address would show the entities in it.
+    return shown if shown == text else _BARE_LINK.sub(_as_literal, shown)
+
+
+def escape_line_start(line: str) -> str:
+    """Return a line of Markdown that begins no list, heading or other block."""
+    return _BLOCK_MARKER.sub(lambda found: found[1] + literal(found[2]), line.strip(" \t"))
+
+
+def _as_literal(found: re.Match[str]) -> str:
+    return literal(found[0])
 
 
 def link(label: str, url: str) -> str:
