@@ -1,5 +1,6 @@
 """Random work in real JupyterLab, by its own commands."""
 
+import contextlib
 import os
 
 import pytest
@@ -60,8 +61,9 @@ class Page:
         self._lab.js(
             "panel.content.scrollToItem(it).then(() => panel.content.activeCell.ready)", at
         )
-        last = self._lab.js("panel.content.activeCell.editor.lineCount - 1")
-        place = {"line": last, "column": 0 if last > 1 and at % 2 else 1_000}
+        lines = self.cells()[at]["source"].split("\n")
+        in_the_middle = len(lines) > 2 and at % 2
+        place = {"line": len(lines) - 1, "column": 0 if in_the_middle else len(lines[-1])}
         self._lab.js("panel.content.activeCell.editor.setCursorPosition(it)", place)
         self._lab.command("notebook:split-cell-at-cursor")
 
@@ -86,12 +88,12 @@ class Page:
         self._lab.save()
 
     def save_as(self):
-        lab, name = self._lab, f"{new_id()[:8]}.ipynb"
-        lab.start("docmanager:save-as")
-        lab.page.locator(".jp-Dialog input").fill(name)
-        lab.page.locator(".jp-Dialog .jp-mod-accept").click()
-        lab.until_js("panel.context?.path === it", name)
-        self._open(name)
+        """JupyterLab then closes the original, and opens the copy."""
+        name = f"{new_id()[:8]}.ipynb"
+        with self._closing(then_open=name):
+            self._lab.start("docmanager:save-as")
+            self._lab.page.locator(".jp-Dialog input").fill(name)
+            self._lab.page.locator(".jp-Dialog .jp-mod-accept").click()
 
     def rename(self):
         lab, name = self._lab, f"{new_id()[:8]}.ipynb"
@@ -99,13 +101,8 @@ class Page:
         lab.path = lab.path.with_name(name)
 
     def discard(self):
-        lab = self._lab
-        is_dirty = lab.js("panel.model.dirty")
-        lab.js("void (window.closing = panel).close()")
-        if is_dirty:
-            lab.page.get_by_role("button", name="Discard").click()
-        lab.until_js("window.closing.isDisposed")
-        self._open(lab.path.name)
+        with self._closing(then_open=self._lab.path.name):
+            self._lab.js("void panel.close()")
 
     def revert(self):
         self._lab.js("panel.context.revert()")
@@ -114,9 +111,17 @@ class Page:
         self._lab.restart()
         self.run(0)
 
-    def _open(self, name):
-        self._lab.open(name=name)
-        self.run(0)
+    @contextlib.contextmanager
+    def _closing(self, then_open):
+        lab = self._lab
+        discard = lab.page.get_by_role("button", name="Discard")
+        lab.js("void (window.closing = panel)")
+        yield
+        lab.until(lambda: discard.count() or lab.js("window.closing.isDisposed"))
+        if not lab.js("window.closing.isDisposed"):
+            discard.click()
+        lab.until_js("window.closing.isDisposed")
+        lab.open(name=then_open).run(0)
 
     def _on(self, at, command):
         self._lab.select(at)
