@@ -8,7 +8,9 @@ _said: set[str] = set()
 
 
 def warn(message: str) -> None:
-    sys.stderr.write(f"{PREFIX}{message}\n")
+    """Print a line on stderr. It may quote a record or a model, so it holds no control codes."""
+    text = "".join(char for char in message if char.isprintable() or char == "\n")
+    sys.stderr.write(f"{PREFIX}{text}\n")
 
 
 def warn_once(message: str) -> None:

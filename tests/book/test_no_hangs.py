@@ -52,7 +52,7 @@ def test_rows_go_on_being_asked_while_the_journal_is_locked(notebook, xai, home)
 
 def test_unloading_removes_the_magics_and_the_hooks_until_the_next_load(xai, open_notebook):
     notebook = open_notebook()
-    hooks = "[len(each) for each in get_ipython().events.callbacks.values()]"
+    hooks = "get_ipython().events.callbacks['pre_run_cell']"
     before = notebook.kernel.value(hooks)
     notebook.run(LOAD, "load")
     notebook.run("%%grok\nOne", "a")

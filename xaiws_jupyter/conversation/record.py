@@ -32,7 +32,14 @@ class Call(Struct, frozen=True, omit_defaults=True):
         return [call for call in self.tools if not call.server]
 
 
-class Recording(Struct, frozen=True):
+class Setup(Struct, frozen=True, omit_defaults=True):
+    """A salted digest of the server and of each default, and which of them the notebook chose."""
+
+    values: dict[str, str]
+    chosen: tuple[str, ...] = ()
+
+
+class Recording(Struct, frozen=True, omit_defaults=True):
     """One answered turn. `link` is a digest of its last key and its answer."""
 
     id: str
@@ -40,6 +47,7 @@ class Recording(Struct, frozen=True):
     sent: Sent
     calls: Annotated[tuple[Call, ...], Meta(min_length=1)]
     link: str
+    setup: Setup | None = None
 
     @property
     def usage(self) -> Usage:

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from ..errors import SettingsError
 
 XAI_URL = "wss://api.x.ai/v1/responses"
+SIMULATOR_KEY = "xai-simulated-key"
 
 
 def is_xai(url: str) -> bool:

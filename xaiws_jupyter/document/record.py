@@ -52,6 +52,8 @@ class Record(Struct, frozen=True, omit_defaults=True):
     """Answers of earlier runs that this run did not reach. They replay, but are no turns."""
     turns: tuple[Placement, ...] = ()
     failures: tuple[Failure, ...] = ()
+    remark: str = ""
+    """What the run said of its machine, which a replay under nbval says again."""
     shown: bool = False
     """The one answer's text is left out here, because it is the output's own `text/plain`."""
     markdown: str = ""

@@ -29,7 +29,7 @@ def describe_request(call: Call, question: Question) -> str:
     """Return the request's body and its notes, as text to print."""
     recorder, session = call.recorder, call.session
     run = Run(recorder.conversation(session), question.options, lambda event: None)
-    past = recorder.past(session, recorder.history(session))
+    past = recorder.past(session, recorder.history(session), question.options)
     run.first_item = len(past.items)
     payload = build_payload(run, [*past.items, question.item])
     # An item's id holds the id of its response.

@@ -5,27 +5,31 @@ from collections.abc import Callable, Coroutine, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from ..conversation.compactor import compact
 from ..conversation.record import Recording
 from ..conversation.spending import LEDGER
 from ..conversation.state import Conversation, Run
 from ..conversation.throttle import Throttle
 from ..conversation.turn import Outcome, Past, Script, read_value, run_turn
+from ..diagnostics import warn
 from ..digests import digest
 from ..document.history import Turn, history_digest, placement
 from ..document.providers import Provider
 from ..document.record import Failure, Placement, Record, make_record
 from ..document.snapshot import Cell, make_cell
-from ..errors import FailedWhenRecorded, ReplayMiss, SchemaMismatch
+from ..errors import FailedWhenRecorded, ReplayMiss, SchemaMismatch, XaiwsError
 from ..events import Answer, Emit, Requested
 from ..prompt.options import Options
 from ..prompt.question import Question
 from ..prompt.tools.calls import Execute
-from .explain_miss import explain_asking_again, explain_miss, explain_pinned
+from .explain_miss import explain_asking_again, explain_miss, explain_pinned, refuse_setup
 from .history_items import lacked_history
 from .match import Matcher
 from .new_records import NewRecords
 from .recorder import Recorder
+from .setup import CurrentSetup
 
 Work = Callable[[], Coroutine[Any, Any, Outcome]]
 
@@ -68,6 +72,8 @@ class CellRecorder:
         self._repeats: Counter[str] = Counter()
         self._current: Matcher | None = None
         self._last_document: object = None
+        self._last_setup: CurrentSetup | None = None
+        self._will_end = False
 
     @classmethod
     def begin(cls, recorder: Recorder, provider: Provider, id: str, source: str) -> "CellRecorder":
@@ -77,7 +83,9 @@ class CellRecorder:
             recorder.back_up(provider.document)
             cell, shown = make_cell(id, source), provider.document.get(id)
             recorder.seen.add((id, cell.stamp))
-            return cls(recorder, provider, cell.showing(shown) if shown else cell)
+            run = cls(recorder, provider, cell.showing(shown) if shown else cell)
+            run._will_end = True
+            return run
 
     def history(self, session: str | None) -> list[Turn]:
         """Return the turns that the cells above show, then those that this run has added."""
@@ -90,10 +98,11 @@ class CellRecorder:
             above = () if is_reset else reading.turns.get(session, ())
             return [*above, *self.own_turns.get(session, ())]
 
-    def past(self, session: str | None, history: Sequence[Turn]) -> Past:
+    def past(self, session: str | None, history: Sequence[Turn], options: Options) -> Past:
         """Return a history as it goes on the wire."""
-        with self.recorder.lock:
-            return self.recorder.history_items.past(self.recorder.journal, session, history)
+        recorder = self.recorder
+        with recorder.lock:
+            return recorder.history_items.past(recorder.journal, session, history, options.mask)
 
     def conversation(self, session: str | None) -> Conversation:
         with self.recorder.lock:
@@ -122,20 +131,25 @@ class CellRecorder:
         plan = Plan(question, session, history, place, script)
         if not recorder.replaying and (fresh or recorder.client.settings.mode == "live"):
             return plan
-        candidates, mismatch = matcher.candidates(sent, place.repeat, pin=pin), None
+        candidates, setup = matcher.candidates(sent, place.repeat, pin=pin), self._setup(question)
+        refusal: XaiwsError | None = None
         while True:
             with recorder.lock:  # It is not held while the user's validators run.
                 candidate = next(candidates, None)
             if candidate is None:
-                return self._missed(plan, above, mismatch)
-            if pin or not self._is_outdated(candidate.recording, plan):
+                return self._missed(plan, above, refusal)
+            recording = candidate.recording
+            if objection := setup.objection(recording):
+                matcher.taken.discard(recording.id)  # It may fit a later call.
+                refusal = refusal or refuse_setup(objection)
+            elif pin or not self._is_outdated(recording, plan):
                 try:
-                    value = read_value(question.options, candidate.recording)
-                except SchemaMismatch as error:
-                    mismatch = error
+                    value = read_value(question.options, recording)
+                except SchemaMismatch as mismatch:
+                    refusal = mismatch
                     continue
                 plan = plan._replace(value=value, is_filed=candidate.is_filed)
-                return self._replaying(plan, candidate.recording, above, pin=pin)
+                return self._replaying(plan, recording, above, pin=pin)
 
     def plan_again(self, question: Question, place: Place) -> Plan:
         """Return the plan of a one-off that found no answer, so that a batch need not keep it."""
@@ -149,13 +163,20 @@ class CellRecorder:
         """Gather what the call needs from the journal, and return the work for the socket loop."""
         script, conversations = plan.script, self.recorder.conversations
         may_ask = script.may_ask and not script.is_settled
-        past = self.past(plan.session, plan.history) if may_ask and plan.history else Past()
+        past = (
+            self.past(plan.session, plan.history, plan.question.options)
+            if may_ask and plan.history
+            else Past()
+        )
         conversation = self.conversation(plan.session)
         run = Run(conversation, plan.question.options, emit, self.cell.id, throttle)
+        setup = self._setup(plan.question).salted(script.salt)
 
         async def work() -> Outcome:
             async with conversations.turn_in(plan.session, conversation):
                 outcome = await run_turn(run, plan.question, script, past, execute)
+                if not outcome.replayed:
+                    outcome = outcome._replace(recording=replace(outcome.recording, setup=setup))
                 self.keep(plan, outcome)
                 return outcome
 
@@ -200,6 +221,10 @@ class CellRecorder:
             turn = Turn(recording.link, recording, None, self.cell.source)
             self.records.turns += self._join(plan.session, plan.history, turn)
             self.records.hold(plan.place.nth, recording)
+            if not (self.recorder.replaying or self.records.remark):
+                self.records.remark = self._setup(plan.question).remark(recording)
+                if self.records.remark and not self._will_end:
+                    warn(self.records.remark)
 
     def hold_failure(self, plan: Plan, message: str) -> None:
         """Keep the error of a batch's row, so that replay mode can give it again."""
@@ -224,7 +249,7 @@ class CellRecorder:
 
     def compact(self, session: str, options: Options, emit: Emit) -> Coroutine[Any, Any, None]:
         """Return the work that has the older turns of this cell's history summarised."""
-        items = list(self.past(session, self.history(session)).items)
+        items = list(self.past(session, self.history(session), options).items)
         conversation = self.conversation(session)
 
         async def work() -> None:
@@ -258,6 +283,10 @@ class CellRecorder:
         """
         recorder = self.recorder
         with recorder.lock:
+            if recorder.replaying and self.calls:  # nbval compares what the cell printed.
+                self.records.remark = "".join(record.remark for record in self.cell.records)
+            if self.records.remark:
+                warn(self.records.remark)
             invisible = self.records.invisible(failed=failed)
             records = (*self.records.shown, *invisible)
             cell = self.cell.with_records(records, count, is_blank=is_blank and not records)
@@ -291,11 +320,18 @@ class CellRecorder:
             recorder.list_in_index(self.cell)
         return self._current
 
+    def _setup(self, question: Question) -> CurrentSetup:
+        """Return the call's setup, which all the rows of a batch share."""
+        setup = self._last_setup
+        if setup is None or setup.options is not question.options:
+            setup = self._last_setup = CurrentSetup(self.recorder.client.settings, question.options)
+        return setup
+
     def _is_outdated(self, recording: Recording, plan: Plan) -> bool:
         """Say whether an answer was given on placeholders, though the real history is now here."""
         if self.recorder.replaying or not lacked_history(recording):
             return False
-        return not self.past(plan.session, plan.history).notes
+        return not self.past(plan.session, plan.history, plan.question.options).notes
 
     def _replaying(self, plan: Plan, found: Recording, above: str, *, pin: bool) -> Plan:
         recordings, segments = [found], {}
@@ -305,7 +341,11 @@ class CellRecorder:
             if plan.session is not None or len(found.calls) > 1:
                 kept = ((r.link, self.recorder.journal.segments(r.link)) for r in recordings)
                 segments = {link: items for link, items in kept if items}
-        recordings[1:] = [each for each in recordings[1:] if _fits_schema(plan.question, each)]
+        recordings[1:] = [
+            each
+            for each in recordings[1:]
+            if not self._setup(plan.question).objection(each) and _fits_schema(plan.question, each)
+        ]
         if pin and not plan.place.nth:
             self.overlooked = explain_pinned(plan.question, above, found)
         script = plan.script
@@ -314,12 +354,13 @@ class CellRecorder:
             script=Script(found.salt, sent, recordings, segments, pin, script.may_ask)
         )
 
-    def _missed(self, plan: Plan, above: str, mismatch: SchemaMismatch | None) -> Plan:
+    def _missed(self, plan: Plan, above: str, refusal: XaiwsError | None) -> Plan:
         with self.recorder.lock:
             if self.recorder.replaying:
-                raise mismatch or self._replay_miss(plan, above)
+                raise refusal or self._replay_miss(plan, above)
             if not plan.place.nth and (last := next(self._matcher.last_answers(), None)):
-                self.why_asked = explain_asking_again(plan.question, above, last)
+                objection = self._setup(plan.question).objection(last)
+                self.why_asked = explain_asking_again(plan.question, above, last, objection)
         return plan
 
     def _replay_miss(self, plan: Plan, above: str) -> ReplayMiss:

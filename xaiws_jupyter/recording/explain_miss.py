@@ -36,11 +36,18 @@ def explain_miss(
     return ReplayMiss(f"No recording fits this cell: {' and '.join(changes)} changed.\n{advice}")
 
 
-def explain_asking_again(question: Question, history: str, last: Recording) -> str:
+def refuse_setup(objection: str) -> ReplayMiss:
+    """Return the error for a recording that was made under other settings."""
+    return ReplayMiss(f"No recording fits this cell: {objection}.\n{_RECORD_AGAIN}")
+
+
+def explain_asking_again(question: Question, history: str, last: Recording, objection: str) -> str:
     """Say why a cell is asked again, unless its prompt changed and the user expects that."""
     changes = _changes(question, history, last)
-    if not changes or "the prompt" in changes:
+    if "the prompt" in changes:
         return ""
+    if not changes:
+        return objection and f"Asking again, because {objection}."
     advice = " --pin would keep the answer." * _only_values(changes)
     return f"Asking again, because {' and '.join(changes)} changed.{advice}"
 

@@ -1,6 +1,6 @@
 """Turns a history into items for the wire: from the journal, or else from what the cells show."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 
 from ..conversation.record import Recording
@@ -15,6 +15,7 @@ PLACEHOLDERS = (
     "as placeholders. Run those cells to send the real ones."
 )
 MISSING = "Some turns above have no readable record, and were left out. Run those cells again."
+Mask = Callable[[str], str]
 
 
 def lacked_history(recording: Recording) -> bool:
@@ -31,7 +32,9 @@ class HistoryItems:
     def add(self, session: str, link: str, segments: Segments) -> None:
         self._items.setdefault(session, {})[link] = list(chain(*segments))
 
-    def past(self, journal: Journal, session: str | None, turns: Sequence[Turn]) -> Past:
+    def past(
+        self, journal: Journal, session: str | None, turns: Sequence[Turn], mask: Mask
+    ) -> Past:
         """Return the items of these turns, with a note if some had to be made up or left out."""
         known, used = self._items.get(session, {}), {}
         items: list[Item] = []
@@ -40,7 +43,7 @@ class HistoryItems:
             if found := known.get(turn.link) or list(chain(*journal.segments(turn.link) or ())):
                 used[turn.link] = found
             else:
-                found, note = _rebuilt(turn)
+                found, note = _rebuilt(turn, mask)
                 notes[note] = None
             items += found
         self._items[session] = used
@@ -55,9 +58,9 @@ def answer_of(journal: Journal, turn: Turn) -> str:
     return "".join(part.get("text", "") for item in said[-1:] for part in parts_of(item.content))
 
 
-def _rebuilt(turn: Turn) -> tuple[list[Item], str]:
+def _rebuilt(turn: Turn, mask: Mask) -> tuple[list[Item], str]:
     """Return the items of a turn that this machine never saw. Nothing in it is evaluated."""
-    recording, prompt = turn.recording, turn.prompt
+    recording, prompt = turn.recording, turn.prompt and mask(turn.prompt)
     if recording is None:
         return [], MISSING
     is_whole = prompt is not None and not recording.sent.values and len(recording.calls) == 1

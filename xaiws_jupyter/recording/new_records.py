@@ -19,6 +19,7 @@ class NewRecords:
         self.shown: list[Record] = []
         """The records that have an output of their own: an answer's, or a chat's."""
         self.turns: list[Placement] = []
+        self.remark = ""
         self.asked = self.replayed = 0
         self._held: dict[int, Recording] = {}
         self._held_ids: dict[int, str] = {}
@@ -67,6 +68,7 @@ class NewRecords:
             earlier=tuple(earlier),
             turns=tuple(self.turns),
             failures=failures,
+            remark=self.remark,
         )
         is_needed = answers or earlier or self.turns or failures or self.overflows
         opened = {None, *(each.chat for each in self.shown)}

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable
 from typing import Self
 
+from ..credentials.origins import SIMULATOR_KEY
 from .controls import Controls
 from .request import Request
 from .script import Step
@@ -21,7 +22,7 @@ class Simulator(Controls):
 
     def __init__(
         self,
-        api_key: str | None = "xai-simulated-key",
+        api_key: str | None = SIMULATOR_KEY,
         repeat_ids: RepeatIds = True,
         tls: ssl.SSLContext | None = None,
         port: int = 0,
@@ -86,7 +87,7 @@ class Simulator(Controls):
     @property
     def env(self) -> dict[str, str]:
         """The variables that point a kernel at this simulator."""
-        return {"XAIWS_URL": self.url, "XAI_API_KEY": self.api_key or "xai-simulated-key"}
+        return {"XAIWS_URL": self.url, "XAI_API_KEY": self.api_key or SIMULATOR_KEY}
 
     @property
     def open_connections(self) -> int:

@@ -29,6 +29,8 @@ finally:
 
 export interface KernelStatus {
   model: string;
+  /** Blank for xAI's. */
+  server: string;
   connection: "closed" | "open" | "http";
   storing: boolean;
   mode: string;

@@ -18,7 +18,9 @@ export class StatusItem extends Widget {
 
   /** An amount of zero is left out, since a server may have given no cost at all. */
   describe({ connection: { status }, costUsd }: GrokNotebook): void {
-    const parts = [status?.model ?? "Grok"];
+    const simulated = status?.server === "simulator";
+    const where = status?.server ? ` at ${status.server}, not xAI` : "";
+    const parts = [simulated ? "simulator, not Grok" : `${status?.model ?? "Grok"}${where}`];
     const details = costUsd ? [`The answers in this notebook cost ${dollars(costUsd)}.`] : [];
     if (status) {
       const { connection, storing, mode, spent_usd } = status;
@@ -29,7 +31,8 @@ export class StatusItem extends Widget {
     }
     if (costUsd) parts.push(`answers ${dollars(costUsd)}`);
     if (status?.spent_usd) parts.push(`spent ${dollars(status.spent_usd)}`);
-    const text = parts.join(" · ");
+    const text =
+      parts.join(" · ") + (simulated && (costUsd || status.spent_usd) ? " (simulated)" : "");
     if (this.#text.textContent !== text) this.#text.textContent = text;
     this.node.title = details.join("\n");
   }

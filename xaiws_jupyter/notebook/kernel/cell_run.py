@@ -52,4 +52,4 @@ class CellRun:
         """Print a note on stderr, once in this run."""
         if note not in self.told:
             self.told.add(note)
-            warn("".join(filter(lambda char: char.isprintable() or char == "\n", note)))
+            warn(note)

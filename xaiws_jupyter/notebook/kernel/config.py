@@ -15,11 +15,6 @@ def make_settings(shell: Any | None) -> Grok:
     from .path import nbval_notebook
 
     settings = settings_of(shell) if shell else Grok()
-    if shell and settings not in shell.configurables:  # The extension was unloaded in between.
-        shell.configurables.append(settings)
-        traits = shell.config.get("Grok", {}).items()
-        changed = {name: value for name, value in traits if settings.given.get(name) != value}
-        settings.update_config(Config(Grok=Config(changed)))
     if nbval_notebook():
         settings.defaults["mode"] = "replay"
     return settings

@@ -9,11 +9,14 @@ from typing import Any
 
 from ...conversation.spending import LEDGER
 from ...conversation.state import Client
+from ...credentials import origins
+from ...credentials.routes import choose_route
 from ...document.providers import ExecutionOrder, Provider, SavedAndRun
 from ...document.snapshot import Document, make_cell
-from ...errors import SettingsError
+from ...errors import SettingsError, XaiwsError
 from ...recording.cell_recorder import CellRecorder
 from ...recording.recorder import Recorder
+from ...settings import Grok
 from .capture import Capture
 from .cell_run import CellRun
 from .config import make_settings
@@ -107,6 +110,7 @@ class Workspace:
         with contextlib.suppress(SettingsError):
             status = {
                 "model": self.settings.model,
+                "server": _server_of(self.settings),
                 "connection": next((each for each in ("open", "http") if each in states), "closed"),
                 "storing": conversations.stores(""),
                 "mode": self.settings.mode,
@@ -130,7 +134,6 @@ class Workspace:
         """Leave the shell as it was before we were loaded."""
         global _current
         self._hooks.detach()
-        self.shell.configurables.remove(self.settings)
         if self.has_kernel:
             self.shell.kernel.comm_manager.unregister_target(TARGET, self._open_page)
         for page in self._pages.values():
@@ -181,6 +184,17 @@ class Workspace:
                 self._follow_settings()
         page.send_marks(review, self.recorder.stale_cells(page.provider.document))
         self.send_status()
+
+
+def _server_of(settings: Grok) -> str:
+    """Name the server for the status bar, unless it is xAI's."""
+    try:
+        route = choose_route(settings)
+    except XaiwsError:
+        return ""
+    if origins.is_xai(route.url):
+        return ""
+    return "simulator" if route.token == origins.SIMULATOR_KEY else origins.origin(route.url)
 
 
 _current: Workspace | None = None
