@@ -1,6 +1,6 @@
 """What format 1 stored opens whole, and no record can do worse than be refused.
 
-The files in format_1/ are never written again. A new format gets a folder of its own.
+The files in format_1/ and release_0_2_0/ are never written again. A new format gets a folder of its own.
 """
 
 import contextlib
@@ -16,9 +16,12 @@ from xaiws_jupyter.document.record import Record, Unusable, read_record
 from xaiws_jupyter.notebook.display.rendering import answer_markdown
 from xaiws_jupyter.recording.journal_folder import journal_file
 
+from support.chat import ChatPage
 from support.notebook import nbval
 
 STORED = Path(__file__).with_name("format_1")
+RELEASED = Path(__file__).with_name("release_0_2_0")
+"""A colleague's turn, a pin, a dry run, a batch with equal and failed rows, and a chat."""
 ODD_VALUES = [None, True, -1, 2**70, 1e300, "", "<img src=x>", "\ud800", [], [[]], {}, {"a": 1}]
 
 
@@ -28,26 +31,33 @@ def shown(outputs):
     return [{**each, "metadata": None} for each in outputs], [r.get("answers") for r in records]
 
 
-def test_its_records_pass_nbval(tmp_path):
-    checked = nbval(STORED / "study.ipynb", folder=tmp_path / "ci")
+def install(stored, kept, folder, journal_of="study.ipynb"):
+    """Put the notebook in the folder with no outputs, beside its export or its journal."""
+    saved = nbformat.read(stored / "study.ipynb", 4)
+    outputs = [shown(cell.outputs) for cell in saved.cells]
+    for cell in saved.cells:
+        cell.outputs = []
+    nbformat.write(saved, folder / "study.ipynb")
+    if kept == "export":
+        (folder / "study.grok.jsonl").write_bytes((stored / "study.grok.jsonl").read_bytes())
+    else:
+        file = journal_file((folder / journal_of).resolve())
+        file.parent.mkdir(parents=True)
+        with contextlib.closing(sqlite3.connect(file)) as journal:
+            journal.executescript((stored / "journal.sql").read_text())
+    return outputs
+
+
+@pytest.mark.parametrize("stored", [STORED, RELEASED], ids=lambda path: path.name)
+def test_its_records_pass_nbval(tmp_path, stored):
+    checked = nbval(stored / "study.ipynb", folder=tmp_path / "ci")
 
     assert checked.returncode == 0, checked.stdout
 
 
 @pytest.mark.parametrize("kept", ["export", "journal"])
 def test_its_export_and_its_journal_each_bring_back_every_output(xai, folder, open_notebook, kept):
-    saved = nbformat.read(STORED / "study.ipynb", 4)
-    outputs = [shown(cell.outputs) for cell in saved.cells]
-    for cell in saved.cells:
-        cell.outputs = []
-    nbformat.write(saved, folder / "study.ipynb")
-    if kept == "export":
-        (folder / "study.grok.jsonl").write_bytes((STORED / "study.grok.jsonl").read_bytes())
-    else:
-        file = journal_file((folder / "study.ipynb").resolve())
-        file.parent.mkdir(parents=True)
-        with contextlib.closing(sqlite3.connect(file)) as journal:
-            journal.executescript((STORED / "journal.sql").read_text())
+    outputs = install(STORED, kept, folder)
     notebook = open_notebook()
 
     notebook.run(id="load")
@@ -58,6 +68,23 @@ def test_its_export_and_its_journal_each_bring_back_every_output(xai, folder, op
 
     assert [shown(result.outputs) for result in notebook.run_all()] == outputs
     assert len(xai.requests) == 1
+
+
+@pytest.mark.parametrize("kept", ["export", "journal", "journal under an old name"])
+def test_its_chats_batches_and_backups_come_back_too(xai, folder, open_notebook, kept):
+    install(RELEASED, kept, folder, "old.ipynb" if "old" in kept else "study.ipynb")
+    xai.will_answer("Asked now")
+    notebook = open_notebook()
+    notebook.run(id="load")
+    notebook.run(id="setup")
+
+    answers = [notebook.run(id=id).text for id in ("theirs", "pinned")]
+    rows = notebook.run(id="rows").stdout
+
+    assert answers == ["Answer 1", "Answer 2"]
+    assert rows == "['Asked now', 'Answer 4', 'Answer 5', 'Answer 6']\n"
+    assert ChatPage(notebook).prompts == ["Is $`x` wet?", "Sure?"]
+    assert [each.user_messages for each in xai.requests] == [["bad"]]
 
 
 def mutate(value, chance):
