@@ -1,6 +1,6 @@
 """What format 1 stored opens whole, and no record can do worse than be refused.
 
-The files in format_1/ and release_0_2_0/ are never written again. A new format gets a folder of its own.
+The files in format_1/ and release_0_2_0/ are never written again.
 """
 
 import contextlib
@@ -26,9 +26,10 @@ ODD_VALUES = [None, True, -1, 2**70, 1e300, "", "<img src=x>", "\ud800", [], [[]
 
 
 def shown(outputs):
-    """What the outputs show, and which answers their records hold."""
+    """The outputs as plain text, and which answers their records hold."""
     records = [each.get("metadata", {}).get("xaiws", {}) for each in outputs]
-    return [{**each, "metadata": None} for each in outputs], [r.get("answers") for r in records]
+    texts = [each.get("text") or each["data"]["text/plain"] for each in outputs]
+    return texts, [record.get("answers") for record in records]
 
 
 def install(stored, kept, folder, journal_of="study.ipynb"):

@@ -16,6 +16,7 @@ from ..document.snapshot import CODE, Cell
 from ..settings import places
 from .database import ERRORS, Database, Statement, files_of
 from .journal import Journal
+from .journal_format import NAMES_IN_FORMAT_1
 
 _LISTED = "(SELECT value FROM json_each(?1))"
 _CELL = "cell || ' ' || stamp"
@@ -28,6 +29,7 @@ _BORROW = (
     f"items SELECT * FROM other.items WHERE link IN {_LISTED} OR link IN"
     f" (SELECT json_extract(CAST(recording AS TEXT), '$.link') {_WANTED_ANSWERS})",
 )
+_NAMES = f"SELECT link FROM items UNION SELECT {_CELL} FROM answers UNION SELECT {_CELL} FROM memos"
 _TABLES = "answers", "memos", "cell_salts", "items", "notes", "stored"
 
 
@@ -163,8 +165,7 @@ def _prepare_index(index: sqlite3.Connection) -> None:
         )
         for file in _folder().glob("*.sqlite"):
             with contextlib.suppress(*ERRORS), _reading(file) as (journal, is_old):
-                cells = [f"SELECT {_CELL} FROM {t}" for t in ["runs"] * is_old or _TABLES[:2]]
-                names = journal.execute(" UNION ".join([*cells, "SELECT link FROM items"]))
+                names = journal.execute(NAMES_IN_FORMAT_1 if is_old else _NAMES)
                 rows = [(name, file.name) for (name,) in names]
                 index.executemany("REPLACE INTO names VALUES (?, ?)", rows)
         index.execute("PRAGMA user_version = 1")

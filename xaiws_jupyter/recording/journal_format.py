@@ -23,6 +23,12 @@ _TABLES = (
     "INDEX answers_by_key ON answers (key)",
     "INDEX memos_by_stamp ON memos (stamp)",
 )
+NAMES_IN_FORMAT_1 = """
+    SELECT link FROM items UNION SELECT cell || ' ' || stamp FROM runs
+    UNION SELECT substr(name, 7) || ' ' || json_extract(CAST(value AS TEXT), '$[0]')
+    FROM notes WHERE name GLOB 'saved:*'
+"""
+"""The turns and cells that an old journal knows, as the index lists them."""
 _encode = msgspec.json.encode
 
 
