@@ -18,8 +18,9 @@ from support.kernel import Kernel
 from support.notebook import LOAD, Notebook
 
 PROMPT = "Is review {} good or bad? The parcel came late."
-SETUP = "import json, resource, time\nprompts = [{!r}.format(n) for n in range({})]"
-READ = "(time.perf_counter(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)"
+SETUP = "import json, time\nprompts = [{!r}.format(n) for n in range({})]"
+PEAK_KB = "int(open('/proc/self/status').read().partition('VmHWM:')[2].split()[0])"
+READ = f"(time.perf_counter(), {PEAK_KB} * 1024)"
 BATCH = "from xaiws_jupyter import ask_each\nassert len(ask_each(prompts)) == len(prompts)"
 
 
