@@ -20,7 +20,10 @@ from .journal_format import NAMES_IN_FORMAT_1
 
 _LISTED = "(SELECT value FROM json_each(?1))"
 _CELL = "cell || ' ' || stamp"
-_WANTED_ANSWERS = f"FROM other.answers WHERE {_CELL} IN {_LISTED}"
+_WANTED_ANSWERS = (
+    f"FROM other.answers WHERE {_CELL} IN {_LISTED} OR id IN (SELECT ids.value FROM other.memos,"
+    f" json_each(CAST(memo AS TEXT), '$[2]') AS ids WHERE {_CELL} IN {_LISTED})"
+)
 _BORROW = (
     f"answers SELECT * {_WANTED_ANSWERS} ORDER BY rowid",
     f"memos SELECT * FROM other.memos WHERE {_CELL} IN {_LISTED} ORDER BY rowid",
