@@ -1,6 +1,6 @@
 """Rows a second against a server with limits, for `ask_each` and for other tools.
 
-Usage: PYTHONPATH=tests python benchmarks/rates.py [--peers PYTHON] [--only NAME ...]
+Usage: PYTHONPATH=tests python benchmarks/rates.py [--peers PYTHON ...] [--only NAME ...]
 Every contender runs at its defaults, in a process of its own. The server takes 2 s a row.
 """
 
@@ -29,7 +29,7 @@ began, cpu = time.perf_counter(), time.process_time()
 seconds, cpu = time.perf_counter() - began, time.process_time() - cpu
 print("\\n" + json.dumps([seconds, cpu, sum(answer == "bad" for answer in answers)]))
 """
-# What each loads, what it runs, and its rows: enough for about 45 s, or all 6,000.
+# What each loads, what it runs, and its rows: fewer for the peers, to bound their time.
 CONTENDERS = {
     US: (
         "from xaiws_jupyter import ask_each",
@@ -48,7 +48,7 @@ CONTENDERS = {
         'frame = daft.from_pydict({"text": ["Good or bad? " + text for text in texts]})\n'
         'answer = prompt(daft.col("text"), model="grok-4.7").alias("answer")\n'
         'answers = frame.select(answer).to_pydict()["answer"]',
-        6_000,
+        1_280,
     ),
     "chatlas": (
         "import asyncio\nfrom chatlas import ChatOpenAI, parallel_chat_text\n"
@@ -68,7 +68,9 @@ LIMITS = [
 ]
 
 
-def run(name: str, python: str, rows: int, **limits: object) -> tuple[float, list[str]]:
+def run(
+    name: str, python: str, rows: int, timeout_s: int, **limits: object
+) -> tuple[float, list[str]]:
     """Return the rows a second, and the rest of a line of the table."""
     load, ask, _ = CONTENDERS[name]
     with Simulator(keep_requests=False) as xai, tempfile.TemporaryDirectory() as folder:
@@ -76,13 +78,11 @@ def run(name: str, python: str, rows: int, **limits: object) -> tuple[float, lis
         script = Path(folder, "label.py")
         script.write_text(SCRIPT.format(rows=rows, load=load, ask=ask))
         env = {key: value for key, value in environ.items() if key != "XAIWS_FAMILY"}
-        ended = subprocess.run(
-            [python, script],
-            env=env | OFFLINE | xai.env,
-            cwd=folder,
-            capture_output=True,
-            text=True,
-        )
+        options = {"env": env | OFFLINE | xai.env, "cwd": folder, "timeout": timeout_s}
+        try:
+            ended = subprocess.run([python, script], capture_output=True, text=True, **options)
+        except subprocess.TimeoutExpired:
+            return 0, [f"{rows:,}", f"not done in {timeout_s} s", f"{xai.over_limit:,}", "", ""]
     if ended.returncode:
         print(f"{name}: {ended.stderr[-600:]}", file=sys.stderr)
         return 0, [f"{rows:,}", "fails", f"{xai.over_limit:,} requests", "", ""]
@@ -96,9 +96,16 @@ def run(name: str, python: str, rows: int, **limits: object) -> tuple[float, lis
     ]
 
 
+def python_with(package: str, pythons: list[str]) -> str:
+    """Return the first of these interpreters that has the package."""
+    probe = f"import importlib.util as u; raise SystemExit(not u.find_spec({package!r}))"
+    found = next(each for each in pythons if not subprocess.run([each, "-c", probe]).returncode)
+    return str(Path(found).absolute())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", help="the interpreter that has the packages of rate_peers.txt")
+    parser.add_argument("--peers", nargs="+", help="interpreters with the peers, which conflict")
     parser.add_argument("--only", nargs="+", choices=[*CONTENDERS, "limits"])
     options = parser.parse_args()
     chosen = options.only or [*(CONTENDERS if options.peers else [US]), "limits"]
@@ -106,14 +113,14 @@ def main() -> None:
     with workbench():
         table = []
         for name in filter(chosen.__contains__, CONTENDERS):
-            python = sys.executable if name == US else str(Path(options.peers).absolute())
+            python = sys.executable if name == US else python_with(name.lower(), options.peers)
             table.append(
-                [name, *run(name, python, CONTENDERS[name][2], requests_per_second=150)[1]]
+                [name, *run(name, python, CONTENDERS[name][2], 150, requests_per_second=150)[1]]
             )
         print_table(["At 150 requests a second", *columns], table)
         table = []
         for limit, controls, rows, allowed in LIMITS if "limits" in chosen else ():
-            rate, line = run(US, sys.executable, rows, **controls)
+            rate, line = run(US, sys.executable, rows, 300, **controls)
             table.append([limit, *line, f"{rate / allowed:.0%}"])
         print_table(["Limit", *columns, "Of the limit"], table)
 

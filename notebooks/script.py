@@ -1,6 +1,7 @@
 """The simulator's lines in the example notebooks. A model wrote them, and it was not Grok."""
 
 import json
+import re
 
 from xaiws_jupyter.cli import tour_script
 from xaiws_jupyter.testing import Reply, Request
@@ -50,6 +51,22 @@ _LINES: dict[str, object] = {
     "Answer: 0.018": {"correct": True, "feedback": "Right. Say where 0.067 comes from."},
 }
 
+_MAKES = {
+    "Europe": ("audi", "bmw", "fiat", "opel", "peugeot", "renault", "saab", "volkswagen", "volvo"),
+    "Japan": ("datsun", "honda", "mazda", "subaru", "toyota"),
+}
+
+
+def _origin(prompt: str) -> str:
+    """Go by a make that is listed, and otherwise by the car's size."""
+    for origin, makes in _MAKES.items():
+        if any(f"It is the {make} " in prompt for make in makes):
+            return origin
+    cylinders, weight = map(int, re.findall(r"\d+", prompt)[:2])
+    if cylinders > 4 or ("It is the" in prompt and weight > 2_000):
+        return "USA"
+    return "Japan" if weight < 2_200 else "Europe"
+
 
 def respond(request: Request) -> Reply:
     prompt = request.user_messages[-1]
@@ -58,6 +75,8 @@ def respond(request: Request) -> Reply:
     line = next((line for cue, line in _LINES.items() if cue in prompt), None)
     if "Where is the maker" in prompt:
         line = {"country": _COUNTRIES.get(prompt.partition("? ")[2].split()[0], "Japan")}
+    if "Where was this car made" in prompt:
+        line = {"answer": _origin(prompt)}
     if line is None:
         return tour_script.respond(request)
     return Reply(line if isinstance(line, str) else json.dumps(line))

@@ -21,6 +21,9 @@ from .errors import (
 from .family import family, start_own_family
 
 if TYPE_CHECKING:
+    from contextlib import AbstractContextManager
+    from os import PathLike
+
     from .conversation.session import Session
     from .notebook.api import ask, ask_each
     from .notebook.chat.widget import Chat
@@ -45,6 +48,7 @@ __all__ = [
     "XaiwsError",
     "ask",
     "ask_each",
+    "recording",
     "register_renderer",
 ]
 
@@ -70,6 +74,25 @@ if not TYPE_CHECKING:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+import_module(".recording", __name__)  # Its first import binds its name here, so that comes first.
+
+
+def recording(path: "str | PathLike[str]") -> "AbstractContextManager[None]":
+    """Have `ask` and `ask_each` record to this export file, and replay from it.
+
+    ```python
+    with xaiws_jupyter.recording("study.grok.jsonl"):
+        labels = xaiws_jupyter.ask_each("Is $`text` kind?", reviews, schema=bool)
+    ```
+
+    It is for scripts, pipelines and Dask, and needs no IPython. Each answer is added as it
+    arrives, so a second run pays only for what is missing. `%grok export` writes the same format.
+    """
+    from .recording.blocks import recording
+
+    return recording(path)
 
 
 def load_ipython_extension(shell: Any) -> None:

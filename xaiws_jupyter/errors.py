@@ -15,7 +15,14 @@ class XaiwsError(_Brief, Exception):
 
 
 class Stopped(_Brief, KeyboardInterrupt):
-    """The user interrupted a request. `except Exception` does not swallow it."""
+    """The user interrupted a request. `except Exception` does not swallow it.
+
+    After `ask_each`, `results` holds the rows that finished, with None in the gaps.
+    """
+
+    def __init__(self, message: str, results: Any = None) -> None:
+        super().__init__(message)
+        self.results = results
 
 
 class SettingsError(XaiwsError):
@@ -36,6 +43,10 @@ class LimitError(XaiwsError):
 
 class SchemaMismatch(XaiwsError):
     """The answer does not fit the schema that was asked for."""
+
+
+class Unfinished(SchemaMismatch):
+    """A row's answer is empty or was cut off, so it counts as failed and is asked again."""
 
 
 class LoopDetected(XaiwsError):

@@ -1,13 +1,27 @@
 """Names a process together with the workers that it starts, which share one total and one pace."""
 
+import contextlib
 import os
+from collections.abc import Iterator
+from contextvars import ContextVar
 
 VARIABLE = "XAIWS_FAMILY"
+_joined: ContextVar[str] = ContextVar("family", default="")
 
 
 def family() -> str:
     """Return this family's name, and start a family if this process inherited none."""
-    return os.environ.get(VARIABLE) or _start()
+    return _joined.get() or os.environ.get(VARIABLE) or _start()
+
+
+@contextlib.contextmanager
+def joining(name: str) -> Iterator[None]:
+    """Count the calls inside towards another family, as a cluster's worker does for its client."""
+    outer = _joined.set(name)
+    try:
+        yield
+    finally:
+        _joined.reset(outer)
 
 
 def heads_family(name: str) -> bool:

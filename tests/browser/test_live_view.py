@@ -1,6 +1,7 @@
 """A `%%grok` cell while it runs, and what it leaves."""
 
 import random
+import re
 import threading
 
 import pytest
@@ -166,3 +167,23 @@ def test_a_batch_shows_its_progress(lab, xai, gate):
     gate.set()
 
     expect(lab.output(1)).to_have_text("[2]:['Yes', 'Yes', 'Yes']")
+
+
+def test_a_batch_shows_its_speed_and_takes_two_stops(lab, xai, gate):
+    def respond(request):
+        row = int(request.user_messages[0])
+        if row == 3:
+            return Fault.error("moderation")
+        return Reply("Yes", wait_s=0.5, cost_ticks=10**7, gate=gate if row >= 150 else None)
+
+    xai.responder, xai.requests_per_second = respond, 37
+    lab.open("import xaiws_jupyter", "xaiws_jupyter.ask_each('$`n`', {'n': range(2000)})")
+    lab.start("notebook:run-all-cells")
+    line = re.compile(r"149 of 2,000 · [\d.]+ rows/s · [\d.]+ (s|min|h) left · 1 failed · \$0\.199")
+    expect(lab.output(1)).to_contain_text(line)
+
+    lab.cell(1).get_by_role("button", name="Stop").click()
+    expect(lab.output(1)).to_contain_text("finishing the rows in flight")
+    lab.cell(1).get_by_role("button", name="Abandon them").click()
+
+    expect(lab.output(1)).to_contain_text("149 of 2,000 rows finished")

@@ -24,6 +24,8 @@ def test_a_rerun_asks_only_for_what_is_missing(notebook, xai, echo, ending):
 
     if ending == "interrupt":
         notebook.kernel.interrupt()
+        notebook.kernel.until(lambda: "'stopping': True" in str(running.changes))
+        notebook.kernel.interrupt()
         assert "Stopped: 30 of 80 rows finished" in notebook.kernel.wait(running).error
     else:
         notebook.restart()
@@ -33,6 +35,25 @@ def test_a_rerun_asks_only_for_what_is_missing(notebook, xai, echo, ending):
 
     again = [each.user_messages[0] for each in xai.requests[46:]]
     assert sorted(again) == sorted({f"r{n}" for n in range(80)} - finished)
+
+
+@pytest.mark.parametrize("stops", [1, 2])
+def test_one_stop_lets_rows_in_flight_finish_and_two_abandon_them(notebook, xai, echo, stops):
+    gate = threading.Event()
+    xai.responder = lambda request: Reply(echo(request), gate=gate, cost_ticks=10**8)
+    running = notebook.send(BATCH, id="batch")
+    xai.wait_for_requests(16)
+    notebook.kernel.interrupt()
+    notebook.kernel.until(lambda: "'stopping': True" in str(running.changes))
+    (gate.set if stops == 1 else notebook.kernel.interrupt)()
+
+    kept = 16 if stops == 1 else 0
+    assert f"Stopped: {kept} of 80 rows finished" in notebook.kernel.wait(running).error
+    cost = notebook.run("%grok cost").stdout
+    assert ("spent $0.1600" if kept else "The server reported $0.00. The other $0.04") in cost
+    gate.set()
+    notebook.run(id="batch")
+    assert len(xai.requests) == 16 + 80 - kept
 
 
 def test_more_rows_cost_only_the_new_ones(notebook, xai, echo):

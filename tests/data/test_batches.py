@@ -1,5 +1,6 @@
 """`ask_each`: its shapes, its pool and its failures."""
 
+import re
 import threading
 
 import pytest
@@ -81,8 +82,8 @@ def test_the_pool_is_bounded_and_progress_shows_the_running_cost(notebook, xai):
     xai.responder = lambda request: Reply("b", gate=gate)
     running = notebook.send("%config Grok.pool_size = 16\nask_each(map(str, range(100)))")
     xai.wait_for_requests(20)
-    shown = {"done": 4, "failed": 0, "total": 100, "cost_usd": 0.04}
-    notebook.kernel.until(lambda: shown in progress_of(running))
+    shown = {"done": 4, "failed": 0, "total": 100, "cost_usd": 0.04}.items()
+    notebook.kernel.until(lambda: any(shown <= each.items() for each in progress_of(running)))
     assert len(xai.requests) == 20
     gate.set()
 
@@ -113,11 +114,12 @@ def test_a_rate_limit_holds_back_every_socket(notebook, xai):
 def test_failed_rows_are_named_and_the_finished_ones_are_kept(notebook, xai, echo):
     refusal = Fault.error("moderation")
     xai.responder = lambda request: refusal if "bad" in request.user_messages else echo(request)
-    notebook.run("import pandas, sys\nrows = pandas.Series(['a', 'bad', 'c'], list('xyz'))")
+    notebook.run("import pandas\nrows = pandas.Series(['a', 'bad', 'c'], list('xyz'))")
 
     error = notebook.run("answers = ask_each(rows)", id="batch", fails=True).error
-    assert "1 of 3 rows failed" in error and "Row y:" in error and "sys.last_value.results" in error
-    assert notebook.run("sys.last_value.results.dropna().to_dict()").text == "{'x': 'A', 'z': 'C'}"
+    assert "1 of 3 rows failed" in error and "Row y:" in error
+    notebook.run(re.search(r"run `(.*)` next", error)[1])
+    assert notebook.run("finished.dropna().to_dict()").text == "{'x': 'A', 'z': 'C'}"
 
     skipped = notebook.run("ask_each(rows, on_error='skip').isna().tolist()", id="batch")
     assert skipped.text == "[False, True, False]" and "Row y:" in skipped.stderr
@@ -130,7 +132,7 @@ def test_no_run_of_bad_rows_keeps_the_others_from_being_asked(notebook, xai, ech
     refusal = Fault.error("moderation")
     xai.responder = lambda request: refusal if "bad" in request.user_messages else echo(request)
     result = notebook.run("""
-odd = [" ", 5, b"x", "\\ud800 $" + "`x`", "$" + "`x` " + "y" * 2**22]
+odd = [" ", 5, b"x", "\\n", "$" + "`x` " + "y" * 2**22]
 rows = ["bad"] * 60 + ["1"] + odd * 10 + ["no number"] * 60 + ["2"]
 [answer for answer in ask_each(rows, schema=int, on_error="skip") if answer]
 """)

@@ -16,7 +16,7 @@ def test_help_lists_every_flag_and_subcommand_and_each_completes(notebook):
     )
     assert set(complete("%grok ")) == set(re.findall(r"^  ([a-z]+) ", shown, re.MULTILINE))
     assert len(complete("%grok ")) == 13
-    assert complete("%%grok --web --e") == ["--effort"]
+    assert complete("%%grok --web --ef") == ["--effort"]
     assert complete("%%grok --effort l") == ["low"]
     assert complete("%%grok -m grok-4.7") == ["grok-4.7"]
     assert complete("%grok forget --") == ["--orphans", "--yes"]

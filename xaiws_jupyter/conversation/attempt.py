@@ -20,7 +20,7 @@ from ..policy.models import GUESSED_OUTPUT_TOKENS, MODERATION_FEE_TICKS, estimat
 from ..transport.parser import ResponseParser
 from ..transport.reply import Reply
 from ..transport.target import Target
-from .payload import Payload
+from .payload import Payload, input_tokens
 from .spending import Charge
 from .state import Conversation, Run
 
@@ -38,7 +38,7 @@ class Attempt:
         self.continued = False
         self.connected = False
         options = msgspec.json.encode([run.cell, run.options.model, run.options.fields])
-        self.tokens = sum([item.tokens for item in payload.items]) + len(options) // CHARS_PER_TOKEN
+        self.tokens = input_tokens(run.options, payload.items)
         self._quote = Quote(
             str(zlib.crc32(options)),
             estimate_ticks(run.options.model, self.tokens, 0),

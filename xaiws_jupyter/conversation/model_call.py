@@ -10,6 +10,7 @@ from ..errors import LoopDetected
 from ..events import Notice, Requested, Retracted, ThinkingDelta, Usage
 from ..policy import compaction, recovery
 from ..policy.items import Item, message
+from ..policy.models import MODELS
 from ..settings import Grok
 from ..transport.parser import Looping
 from ..transport.reply import PARAGRAPH, Reply
@@ -20,6 +21,7 @@ from .state import Run
 
 LOOP_MARKER = "[Stopped here because it was repeating itself.]"
 NO_ANSWER = "The model gave no answer. Run the cell with --fresh to ask again."
+CUT_SHORT = "Cut short by"
 _CUT_SHORT = {
     "max_output_tokens": "the token limit",
     "max_prompt_tokens": "the prompt's token limit",
@@ -104,7 +106,7 @@ class ModelCaller:
                 run.emit(ThinkingDelta(PARAGRAPH))
 
         if reason := _cut_short(reply, run.options.fields.get("max_output_tokens")):
-            run.announce(f"Cut short by {_CUT_SHORT.get(reason, 'the server')}.")
+            run.announce(f"{CUT_SHORT} {_CUT_SHORT.get(reason, 'the server')}.")
         elif silent:
             run.announce(NO_ANSWER)
         own_names = {tool.sent_name: name for name, tool in run.options.tools.items()}
@@ -122,6 +124,7 @@ class ModelCaller:
             tuple(dict.fromkeys(reply.citations)),
             run.usage,
             tuple(run.notes),
+            "" if reply.model == run.options.model in MODELS else run.options.model,
         )
         run.usage, run.notes = Usage(), []
         return call, added

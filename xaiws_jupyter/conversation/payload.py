@@ -7,7 +7,8 @@ import msgspec
 
 from ..errors import InputError
 from ..policy import compaction, continuation, images
-from ..policy.items import Item, message
+from ..policy.items import CHARS_PER_TOKEN, Item, message
+from ..prompt.options import Options
 from .state import PayloadHook, Run
 
 IMAGES_OMITTED = "Older images were left out to keep the request within its size limit."
@@ -52,6 +53,12 @@ def build_payload(run: Run, items: list[Item]) -> Payload:
     if hook := conversation.client.on_payload:
         fields, wire = _through_hook(hook, fields, wire)
     return Payload(fields, wire, context, omitted)
+
+
+def input_tokens(options: Options, items: Sequence[Item], *, with_system: bool = False) -> int:
+    """Estimate a request's size. `with_system` adds a system prompt that `items` lacks."""
+    chars = len(msgspec.json.encode(options.fields)) + len(options.system or "") * with_system
+    return sum([item.tokens for item in items]) + chars // CHARS_PER_TOKEN
 
 
 def _within_image_budget(

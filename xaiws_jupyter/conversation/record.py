@@ -7,6 +7,7 @@ from msgspec.structs import astuple, replace
 
 from ..digests import digest
 from ..events import Answer, Citation, ToolCall, Usage
+from ..policy.models import MODELS
 from ..prompt.question import Sent
 
 
@@ -22,6 +23,8 @@ class Call(Struct, frozen=True, omit_defaults=True):
     citations: tuple[Citation, ...] = ()
     usage: Usage = Usage()
     notes: tuple[str, ...] = ()
+    asked: str = ""
+    """The model that was asked for, where the server answered under another name."""
 
     def __post_init__(self) -> None:
         if not all(0 <= (number or 0) < 2**53 for number in astuple(self.usage)):
@@ -52,6 +55,12 @@ class Recording(Struct, frozen=True, omit_defaults=True):
     @property
     def usage(self) -> Usage:
         return sum((call.usage for call in self.calls), Usage())
+
+    @property
+    def asked_model(self) -> str:
+        """The model to ask for more answers like this one. It is empty if that is not known."""
+        last = self.calls[-1]
+        return last.asked or last.model * (last.model in MODELS)
 
     def with_text(self, text: str) -> "Recording":
         return replace(self, calls=(*self.calls[:-1], replace(self.calls[-1], text=text)))

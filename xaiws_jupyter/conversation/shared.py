@@ -19,6 +19,7 @@ from ..family import family, heads_family
 
 T = TypeVar("T")
 SIZE = 2**18
+KEPT_OPEN = 8
 _LENGTH_BYTES = 4
 
 if sys.platform == "win32":
@@ -47,7 +48,7 @@ class Shared(Generic[T]):
     def __init__(self, name: str, kind: type[T]) -> None:
         self._name, self._kind = name, kind
         self._decode = msgspec.msgpack.Decoder(kind).decode
-        self._family, self._descriptor = "", -1
+        self._mapped: dict[str, tuple[int, mmap.mmap]] = {}
         self._new_lock()
         if hasattr(os, "register_at_fork"):
             os.register_at_fork(after_in_child=self._new_lock)
@@ -60,10 +61,8 @@ class Shared(Generic[T]):
     def edit(self) -> Iterator[T]:
         """Yield the value, locked, and keep the changes. Never wait inside this block."""
         with self._threads:
-            if self._family != family():
-                self._map()
-            memory = self._memory
-            _lock(self._descriptor, take=True)
+            descriptor, memory = self._mapped.get(family()) or self._map()
+            _lock(descriptor, take=True)
             try:
                 end = _LENGTH_BYTES + int.from_bytes(memory[:_LENGTH_BYTES])
                 stored = memory[_LENGTH_BYTES:end]
@@ -72,35 +71,35 @@ class Shared(Generic[T]):
                 data = msgspec.msgpack.encode(value)
                 memory[: _LENGTH_BYTES + len(data)] = len(data).to_bytes(_LENGTH_BYTES) + data
             finally:
-                _lock(self._descriptor, take=False)
+                _lock(descriptor, take=False)
 
     def _new_lock(self) -> None:
         self._threads = threading.Lock()
 
-    def _map(self) -> None:
-        self._unmap()
+    def _map(self) -> tuple[int, mmap.mmap]:
+        if len(self._mapped) >= KEPT_OPEN:
+            self._unmap(next(iter(self._mapped)))
         try:
             path = self.path()
             descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
             if os.fstat(descriptor).st_size < SIZE:
                 os.ftruncate(descriptor, SIZE)
-            self._memory = mmap.mmap(descriptor, SIZE)
+            mapped = self._mapped[family()] = descriptor, mmap.mmap(descriptor, SIZE)
         except OSError as error:
             raise SettingsError(
                 f"Spending is counted in a temporary file, which cannot be made: {error}.\n"
                 "Set TMPDIR to a folder that can be written."
             ) from None
-        self._family, self._descriptor = family(), descriptor
-        atexit.register(self._remove, self._family, path)
+        atexit.register(self._remove, family(), path)
+        return mapped
 
-    def _unmap(self) -> None:
-        if self._family:
-            self._family = ""
-            self._memory.close()
-            os.close(self._descriptor)
+    def _unmap(self, name: str) -> None:
+        if mapped := self._mapped.pop(name, None):
+            mapped[1].close()
+            os.close(mapped[0])
 
     def _remove(self, name: str, path: Path) -> None:
         if heads_family(name):
             with self._threads, contextlib.suppress(OSError):
-                self._unmap()
+                self._unmap(name)
                 path.unlink()

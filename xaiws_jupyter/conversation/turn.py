@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..digests import digest, nonce
-from ..errors import LimitError, ReplayMiss, SchemaMismatch
+from ..errors import LimitError, ReplayMiss, SchemaMismatch, Unfinished
 from ..events import Retracted, TextDelta, ThinkingDelta, ToolActivity
 from ..policy.items import Item, message
 from ..prompt.options import Options
 from ..prompt.question import Question, Sent, content_of, parts_digest
 from ..prompt.tools.calls import Execute, Result
 from ..transport.reply import PARAGRAPH
-from .model_call import ModelCaller
+from .model_call import CUT_SHORT, ModelCaller
 from .record import Call, Recording, link_of
 from .state import Run
 
@@ -121,6 +121,11 @@ def read_value(options: Options, recording: Recording) -> object:
     A schema's validators are the user's code, so this never runs on the socket loop.
     """
     last = recording.calls[-1]
+    if options.must_be_whole:
+        if cut := next((note for note in last.notes if note.startswith(CUT_SHORT)), None):
+            raise Unfinished(f"The answer is not whole. {cut}")
+        if not last.text.strip():
+            raise Unfinished("The model gave no answer.")
     try:
         return options.schema.parse(last.text) if options.schema else last.text
     except SchemaMismatch as mismatch:  # A note may give the cause, such as the token limit.

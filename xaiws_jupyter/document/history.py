@@ -63,7 +63,7 @@ class Reading:
                 records = self.recalled[cell.id] = recall(cell, self.fits)
             if records:
                 self._add(cell, records)
-            if cell.grok:
+            if cell.shows_answer:
                 is_edited = self.stale.get(cell.id) == "edited"
                 self.unanswered += is_edited or (cell.is_blank and not records)
 

@@ -20,6 +20,11 @@ class GrokSource(NamedTuple):
     line: str
     prompt: str
 
+    @property
+    def is_batch(self) -> bool:
+        """Whether the prompt is a template for many rows. Such a cell shows no answer."""
+        return bool(re.search(r"(?<!\S)--each\b", self.line))
+
 
 class Cell(Struct, frozen=True, eq=False):
     """One cell. A cell that changes is a new object, so cells compare by identity."""
@@ -40,6 +45,11 @@ class Cell(Struct, frozen=True, eq=False):
     """The Markdown that was saved with each record, by the record's ids."""
     problem: str = ""
     """Why a record in it cannot be used."""
+
+    @property
+    def shows_answer(self) -> bool:
+        """Whether it is a `%%grok` cell whose output is one answer."""
+        return bool(self.grok and not self.grok.is_batch)
 
     def showing(self, other: "Cell") -> "Cell":
         """Return a cell with this one's text and the other's outputs."""

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from ..errors import InputError
 from ..prompt.flags import read_flags
 from ..prompt.passed import PassedValues
-from ..prompt.question import Resolver
+from ..recording.blocks import current_block, recorder_in
 from .calls import Call
 from .kernel.workspace import Workspace, current_workspace
 from .runner import Runner
@@ -28,8 +28,8 @@ def ask(prompt: str, *, values: Mapping[str, object] | None = None, **flags: Any
     ``ask("Any gaps in $`df`?", values={"df": df})``. One that has no entry is sent as text, but
     if it names one of your variables, that takes `raw=True`.
     """
-    call, resolve = _begin(flags, values, sys._getframe(1), in_batch=False)
-    question = call.question(prompt, resolve)
+    call, passed = _begin(flags, values, sys._getframe(1), in_batch=False)
+    question = call.question(prompt, passed.resolver)
     if call.flags.dry_run:
         from .dry_run import describe_request
 
@@ -41,31 +41,45 @@ def ask(prompt: str, *, values: Mapping[str, object] | None = None, **flags: Any
 
 
 def ask_each(
-    prompts: Iterable[str],
+    prompts: str | Iterable[str],
+    rows: Any = None,
     *,
     values: Mapping[str, object] | None = None,
+    details: bool = False,
     on_error: Literal["raise", "skip"] = "raise",
     **flags: Any,
 ) -> Any:
-    """Ask many questions at once. A Series gives a Series with its index, anything else a list.
+    """Ask a question for each row, as fast as the rate limit allows.
 
-    Build the prompts yourself: `ask_each("Good or bad? " + df.review, schema=bool)`. The flags are
-    those of `ask`, all rows share `values`, and `Grok.pool_size` rows run at a time.
+    ``ask_each("Is this kind? $`text` $`photo`", reviews, schema=bool)`` fills a template in from
+    a pandas, polars, Arrow or Dask frame, a dict of columns or a list of dicts. Without `rows`,
+    give a list or Series of finished prompts. The flags are those of `ask`, and all rows share
+    `values`. pandas, polars and Dask give a Series, and anything else a list.
+
+    `details=True` gives a pandas frame with each row's answer, error, model, tokens, cost and
+    time. `dry_run=True` shows the first request and an estimate.
 
     If rows fail, the others still finish, and `RowsFailed` holds them. With `on_error="skip"`, a
-    failed row is None instead, as a missing prompt always is. With `session`, the rows are turns
-    of that conversation, asked in order.
+    failed row is None instead, as a row with a missing value always is. With `session`, the rows
+    are turns of that conversation, asked in order.
 
-    Answers belong to their cell: running it again, also with more rows, asks only for what is
-    missing. Equal prompts are each asked, here or in another cell, so pass `column.unique()` to
-    pay once for each text.
+    Answers belong to their cell, or to a `recording`: running it again, also with more rows, asks
+    only for what is missing. Equal rows are each asked, so drop duplicates to pay once for each.
     """
-    from .rows import ask_rows
+    from ..prompt.template import passed_template
+    from .rows import Wishes, ask_rows, ask_table
+    from .study.inputs import rows_of_prompts
 
-    if on_error not in ("raise", "skip"):
-        raise InputError(f'`on_error` must be "raise" or "skip", not {on_error!r}.')
-    call, resolve = _begin(flags, values, sys._getframe(1), in_batch=True)
-    return ask_rows(call, prompts, resolve, skip=on_error == "skip")
+    wishes = Wishes.of(on_error, details)
+    call, passed = _begin(flags, values, sys._getframe(1), in_batch=True)
+    if rows is None:
+        return ask_rows(call, rows_of_prompts(call, prompts, passed.resolver), wishes)
+    if not isinstance(prompts, str):
+        raise InputError(
+            f"With rows, ask_each takes one template, not a {type(prompts).__name__}. "
+            'Write it as ask_each("Is $`text` kind?", frame).'
+        )
+    return ask_table(call, rows, lambda names: passed_template(prompts, names, passed), wishes)
 
 
 def _begin(
@@ -74,15 +88,19 @@ def _begin(
     caller: FrameType,
     *,
     in_batch: bool,
-) -> tuple[Call, Resolver]:
+) -> tuple[Call, PassedValues]:
     workspace, chosen = current_workspace(), read_flags(flags)
+    recorder = None
+    if block := current_block():
+        workspace.refresh()
+        recorder = recorder_in(block, workspace.recorder)
     # Here `raw` concerns only the references that have no entry.
-    call = Call(workspace, replace(chosen, raw=False), chosen.session)
+    call = Call(workspace, replace(chosen, raw=False), chosen.session, recorder)
     variables = functools.cache(lambda: _variables(workspace, caller))
     passed = PassedValues(
         values, raw=chosen.raw, variables=variables, tell=call.run.tell, in_batch=in_batch
     )
-    return call, passed.resolver
+    return call, passed
 
 
 def _variables(workspace: Workspace, caller: FrameType) -> set[str]:

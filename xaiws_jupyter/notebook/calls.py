@@ -19,6 +19,12 @@ from .display.views import View, live_view
 from .kernel.workspace import Workspace
 from .runner import Runner
 
+NO_RECORDING = (
+    "Replay mode never asks, and outside a notebook there is nothing to replay.\nPut the calls "
+    "inside `with xaiws_jupyter.recording(path):`, with a notebook's export or a file recorded "
+    "in `auto` mode."
+)
+
 
 class Answered(NamedTuple):
     """A finished call: as the user gets it, and as it is recorded."""
@@ -74,16 +80,24 @@ class Call:
             question, self._unresolved = make_question(prompt, self.options), error
             return question
 
-    def look_up(self, question: Question, history: Sequence[Turn] | None = None) -> Plan:
+    def look_up(
+        self, question: Question, history: Sequence[Turn] | None = None, repeat: int | None = None
+    ) -> Plan:
         """Find the call's history, unless that is given, and any answer that fits."""
         unresolved, self._unresolved = self._unresolved, None
         turns = self.recorder.history(self.session) if history is None else history
         try:
             plan = self.recorder.look_up(
-                question, self.session, turns, fresh=self.flags.fresh, pin=self.flags.pin
+                question,
+                self.session,
+                turns,
+                fresh=self.flags.fresh,
+                pin=self.flags.pin,
+                repeat=repeat,
             )
         except ReplayMiss as miss:
-            raise unresolved or miss from None
+            is_script = not (self.workspace.shell or self.recorder.recorder.export)
+            raise unresolved or (ReplayMiss(NO_RECORDING) if is_script else miss) from None
         if unresolved and not (plan.script.recordings and plan.script.pinned):
             raise unresolved
         return plan

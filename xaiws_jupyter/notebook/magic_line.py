@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ..errors import InputError
-from ..prompt.flags import Flags, read_flags, suggest
+from ..prompt.flags import ALL_FLAGS, Flags, read_flags, suggest
 from ..prompt.magic_words import split_words
+from ..prompt.tools.server_tools import FILTERS, SERVER_TOOLS
 from .display.wording import preview
 
 
@@ -33,8 +34,14 @@ OPTIONS = {
     "tools": Option(
         ("--tool",), "NAME", "Offer a function, or several: a,b. A replay runs them too."
     ),
-    "web": Option(("--web",), "", "Let xAI search the web."),
-    "x": Option(("--x",), "", "Let xAI search X."),
+    **{name: Option((f"--{name}",), "", each.help) for name, each in SERVER_TOOLS.items()},
+    **{
+        name: Option((f"--{name.replace('_', '-')}",), each.takes, each.help)
+        for name, each in FILTERS.items()
+    },
+    "each": Option(("--each",), "FRAME", "Ask once for each row. References name its columns."),
+    "details": Option(("--details",), "", "With --each: a frame with each row's model and cost."),
+    "on_error": Option(("--on-error",), "skip", "With --each: None for a row that fails."),
     "cells": Option(("--cells",), "N", "Send the N cells above, with their outputs."),
     "raw": Option(("--raw",), "", "Expand no references."),
     "dry_run": Option(("--dry-run",), "", "Show the request, and send nothing."),
@@ -42,6 +49,8 @@ OPTIONS = {
     "yes": Option(("--yes",), "", "Do not ask first."),
     "prune": Option(("--prune",), "", "Drop the answers that no cell uses from the export."),
 }
+BATCH_OPTIONS = "each", "details", "on_error"
+_REPEATABLE = "tools", *(name for name, each in FILTERS.items() if each.is_list)
 CELL_OPTIONS = tuple(name for name in OPTIONS if name not in ("orphans", "yes", "prune"))
 
 
@@ -53,11 +62,15 @@ class Line(NamedTuple):
     def flags(self, namespace: Mapping[str, object]) -> Flags:
         return read_flags(self.arguments(namespace))
 
+    def look_up(self, name: str, namespace: Mapping[str, object]) -> object:
+        """Return the value of the expression that follows a flag."""
+        return _look_up(OPTIONS[name].spellings[-1], self.given[name], namespace)
+
     def arguments(self, namespace: Mapping[str, object]) -> dict[str, Any]:
         """The flags as keyword arguments, with names looked up."""
-        given = {name: each for name, each in self.given.items() if name != "output"}
+        given = {name: each for name, each in self.given.items() if name in ALL_FLAGS}
         if "schema" in given:
-            given["schema"] = _look_up("--schema", given["schema"], namespace)
+            given["schema"] = self.look_up("schema", namespace)
         if "tools" in given:
             named = [_look_up("--tool", name, namespace) for name in given["tools"]]
             groups = [each if isinstance(each, list | tuple) else [each] for each in named]
@@ -89,7 +102,7 @@ def parse_line(line: str, allowed: Collection[str], *, takes_text: bool = False)
         value = attached if equals else next(words, "") if takes else True
         if not value or (not equals and value in spellings):
             raise InputError(f"`{flag}` needs a value: {flag} {takes}.")
-        parsed.given[name] = [*parsed.given.get(name, ()), value] if name == "tools" else value
+        parsed.given[name] = [*parsed.given.get(name, ()), value] if name in _REPEATABLE else value
     output = parsed.given.get("output", "_")
     if not output.isidentifier() or keyword.iskeyword(output):
         raise InputError(f"`-o` needs the name of a variable, and `{preview(output, 50)}` is none.")

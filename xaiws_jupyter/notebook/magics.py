@@ -13,7 +13,7 @@ from .calls import Call, with_advice
 from .display.live_widget import probe_page
 from .display.wording import preview
 from .kernel.workspace import Workspace, current_workspace
-from .magic_line import CELL_OPTIONS, parse_line
+from .magic_line import BATCH_OPTIONS, CELL_OPTIONS, parse_line
 
 
 def load(shell: Any) -> None:
@@ -73,10 +73,18 @@ def _ask(workspace: Workspace, line: str, cell: str) -> None:
     # IPython strips indentation and `>>>` prompts from a cell, so its own text is read instead.
     typed = workspace.run.recorder.cell.grok
     prompt = typed.prompt if typed and typed.line == line.strip() else tidy_prompt(cell)
+    if "each" in parsed.given:
+        from .study.each_cell import ask_each_row
+
+        return ask_each_row(workspace, parsed, prompt)
+    if parsed.given.keys() & BATCH_OPTIONS:
+        raise InputError("`--details` and `--on-error` are for many rows. Add `--each FRAME`.")
     flags = parsed.flags(workspace.namespace)
     call = Call(workspace, flags, None if flags.no_history else flags.session or "")
     question = call.question(prompt, resolver_for(workspace.namespace))
-    show_answer(call, with_advice(question, flags, workspace.namespace), parsed.given.get("output"))
+    return show_answer(
+        call, with_advice(question, flags, workspace.namespace), parsed.given.get("output")
+    )
 
 
 @context_matcher()  # type: ignore[untyped-decorator, unused-ignore]

@@ -95,7 +95,7 @@ def _on_line(line: str, word: str, namespace: Mapping[str, object]) -> list[Matc
         case "effort":
             efforts = dict.fromkeys(each for model in MODELS.values() for each in model.efforts)
             return [Match(each, "keyword") for each in efforts]
-        case "tools" | "schema":
+        case "tools" | "schema" | "each":
             return variables(namespace)
         case name if name and OPTIONS[name].takes:
             return []

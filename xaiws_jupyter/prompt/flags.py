@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from ..errors import InputError
 from ..settings import ANSWER_OPTIONS, Grok, kinds
+from .tools.server_tools import FILTERS, SERVER_TOOLS
 
 
 class Flags(Struct, frozen=True):
@@ -16,8 +17,8 @@ class Flags(Struct, frozen=True):
     temperature: float | None = None
     max_tokens: int | None = None
     tools: Sequence[Callable[..., object]] = ()
-    web: bool = False
-    x: bool = False
+    search: Mapping[str, Any] = {}
+    """The flags of xAI's own tools and of their filters, which `server_tools` declares."""
     schema: object = None
     code: bool = False
     raw: bool = False
@@ -30,10 +31,15 @@ class Flags(Struct, frozen=True):
     dry_run: bool = False
 
 
-ALL_FLAGS = Flags.__struct_fields__
+SEARCH_FLAGS = (*SERVER_TOOLS, *FILTERS)
+ALL_FLAGS = tuple(
+    name
+    for field in Flags.__struct_fields__
+    for name in (SEARCH_FLAGS if field == "search" else [field])
+)
 MODEL_FLAGS = ALL_FLAGS[: ALL_FLAGS.index("session")]
 CHAT_FLAGS = (*(name for name in MODEL_FLAGS if name not in ("schema", "code")), "session")
-_SWITCHES = "web", "x", "code", "raw", "no_history", "fresh", "pin", "dry_run"
+_SWITCHES = *SERVER_TOOLS, "code", "raw", "no_history", "fresh", "pin", "dry_run"
 
 
 def read_flags(given: Mapping[str, Any], allowed: Collection[str] = ALL_FLAGS) -> Flags:
@@ -45,6 +51,7 @@ def read_flags(given: Mapping[str, Any], allowed: Collection[str] = ALL_FLAGS) -
     checks = {name: Grok.declared()[name].check for name in ANSWER_OPTIONS}
     checks |= {"cells": kinds.count, "session": _name, "tools": _functions}
     checks |= dict.fromkeys(_SWITCHES, kinds.switch)
+    checks |= {name: each.check for name, each in FILTERS.items()}
     for name, value in flags.items():
         if name not in allowed:
             setting = name in Grok.declared() and f"It is a setting: `%config Grok.{name} = ...`."
@@ -55,7 +62,8 @@ def read_flags(given: Mapping[str, Any], allowed: Collection[str] = ALL_FLAGS) -
             raise InputError(f"`{name}` must be {expected}, not {value!r}.") from None
     if flags.get("no_history") and flags.get("session"):
         raise InputError("A one-off has no session. Use `--no-history` or `--session`, not both.")
-    return Flags(**flags)
+    search = {name: flags.pop(name) for name in SEARCH_FLAGS if name in flags}
+    return Flags(search=search, **flags)
 
 
 def suggest(word: str, choices: Collection[str]) -> str:

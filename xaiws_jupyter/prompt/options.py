@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..settings import ANSWER_OPTIONS, Grok
 from .flags import Flags
 from .secrets import HELD_A_SECRET, Secrets
+from .tools.server_tools import FILTERS, chosen_tools
 
 if TYPE_CHECKING:
     from .tools.functions import Tool
@@ -32,6 +33,10 @@ class Options(Struct, frozen=True):
     secrets: Secrets | None = None
     """Those known when the call began, which are gathered once for all the rows of a batch."""
     notes: tuple[str, ...] = ()
+    stated: dict[str, object] = {}
+    """The options in `written` themselves, as JSON values."""
+    must_be_whole: bool = False
+    """An answer that is empty or cut off is a failure, as in a batch, where nobody reads each."""
 
     def mask(self, text: str) -> str:
         """The text without its secrets. For options from `resolve_options`, this reads no file."""
@@ -59,10 +64,11 @@ def resolve_options(flags: Flags, settings: Grok, in_notebook: Collection[str] =
     tools = _tools(flags)
     if tools:
         written["tools"] = [tool.definition for tool in tools.values()]
-    searches = [{"type": f"{name}_search"} for name in ("web", "x") if getattr(flags, name)]
+    searches = chosen_tools(flags.search)
     if tools or searches:
-        fields["tools"] = [tool.sent for tool in tools.values()] + searches
-    written |= {name: True for name in ("web", "x", "code") if getattr(flags, name)}
+        fields["tools"] = [tool.sent for tool in tools.values()] + [*searches.values()]
+    written |= dict.fromkeys([*searches, *["code"] * flags.code], True)
+    written |= {name: each for name, each in flags.search.items() if name in FILTERS}
 
     schema = None
     if flags.schema is not None:
@@ -78,8 +84,9 @@ def resolve_options(flags: Flags, settings: Grok, in_notebook: Collection[str] =
     secrets = Secrets(settings.key_files)
     system = values["system"] and secrets.mask(values["system"])
     notes = (f"The system prompt {HELD_A_SECRET}.",) * (system != values["system"])
+    stated = written | {"system": system} if "system" in written else written
     return Options(
-        values["model"], system, fields, tools, schema, flags.code, digests, secrets, notes
+        values["model"], system, fields, tools, schema, flags.code, digests, secrets, notes, stated
     )
 
 

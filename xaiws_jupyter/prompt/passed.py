@@ -37,8 +37,8 @@ class PassedValues:
                 "`values` must be a dict from each reference's text to its value, "
                 'as in values={"sales": sales}.'
             )
-        self._values, self._rendered = values, dict[str, Value]()
-        self._raw, self._variables, self._tell, self._in_batch = raw, variables, tell, in_batch
+        self.given, self._rendered = values, dict[str, Value]()
+        self.raw, self._variables, self._tell, self._in_batch = raw, variables, tell, in_batch
 
     @property
     def resolver(self) -> Resolver:
@@ -47,11 +47,11 @@ class PassedValues:
 
     def _pieces(self, prompt: str) -> Iterator[str | Value]:
         """An entry is found by its exact text, so a stray backtick in data cannot hide it."""
-        if not self._raw:
+        if not self.raw:
             self._check_the_rest(prompt)
         done = 0
         for mark in _MARK.finditer(prompt):
-            if mark[1] in self._values and mark.start() >= done:
+            if mark[1] in self.given and mark.start() >= done:
                 yield from (prompt[done : mark.start()], self._value_of(mark[1]))
                 done = mark.end(1) + 1
         yield prompt[done:]
@@ -60,7 +60,7 @@ class PassedValues:
         from .references import Reference, render_reference
 
         if text not in self._rendered:
-            rendered = render_reference(Reference(text), lambda _: self._values[text])
+            rendered = render_reference(Reference(text), lambda _: self.given[text])
             self._rendered[text] = Value.of(f"`{text}`", rendered)
         return self._rendered[text]
 
@@ -68,14 +68,14 @@ class PassedValues:
         from .references import reference_spans
 
         texts = dict.fromkeys(prompt[start + 2 : end - 1] for start, end in reference_spans(prompt))
-        if missing := [text for text in texts if text not in self._values]:
+        if missing := [text for text in texts if text not in self.given]:
             if forgotten := list(filter(self._uses_a_variable, missing)):
                 self._refuse(forgotten)
             self._tell(SENT_AS_TEXT)
 
     def _uses_a_variable(self, text: str) -> bool:
         names = filter(None, _STRING_OR_NAME.findall(text))
-        return any(name in self._values or name in self._variables() for name in names)
+        return any(name in self.given or name in self._variables() for name in names)
 
     def _refuse(self, forgotten: list[str]) -> NoReturn:
         import json

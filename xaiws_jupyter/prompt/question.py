@@ -30,9 +30,9 @@ class Value(NamedTuple):
     note: str
 
     @classmethod
-    def of(cls, label: str, rendered: "Rendered") -> "Value":
+    def of(cls, label: str, rendered: "Rendered", secrets: Secrets | None = None) -> "Value":
         """Make a value, with its secrets masked before anything is digested or kept."""
-        parts, note = Secrets().mask_parts(rendered.parts, rendered.note)
+        parts, note = (secrets or Secrets()).mask_parts(rendered.parts, rendered.note)
         note = note and f"{label[0].upper()}{label[1:]} {note}."
         try:
             return cls(label, tuple(parts), parts_digest(parts), note)
@@ -120,7 +120,8 @@ def make_question(
 ) -> Question:
     """`context` goes before the prompt. Without `resolve`, references stay as text."""
     check_prompt(prompt)
-    prompt = str.__str__(prompt)  # The wire takes no subclass, such as NumPy's.
+    # The wire takes no subclass, such as NumPy's, and no lone surrogate.
+    prompt = str.__str__(prompt).encode(errors="backslashreplace").decode()
     values, masked = list(context), False
     parts = [part for value in context for part in (*value.parts, "\n\n")]
     for piece in resolve(prompt) if resolve and "$`" in prompt else [prompt]:
@@ -146,10 +147,6 @@ def check_prompt(prompt: object) -> None:
         raise InputError("The prompt is over 4 MiB of text. Send less.")
     if not prompt.strip():
         raise InputError("The prompt is blank. Write a question.")
-    try:
-        prompt.encode()
-    except UnicodeError as error:
-        raise InputError(f"The prompt holds broken Unicode: {error}. Re-encode it.") from None
 
 
 def with_placeholders(prompt: str) -> str:

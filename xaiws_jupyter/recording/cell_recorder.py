@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Coroutine, Sequence
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec.structs import replace
 
@@ -31,6 +31,7 @@ from .new_records import NewRecords
 from .recorder import Recorder
 from .setup import CurrentSetup
 
+R = TypeVar("R", bound="CellRecorder")
 Work = Callable[[], Coroutine[Any, Any, Outcome]]
 
 
@@ -87,6 +88,17 @@ class CellRecorder:
             run._will_end = True
             return run
 
+    def trial(self) -> "CellRecorder":
+        """Return a copy whose look-ups take nothing from this run, for a dry run."""
+        return self._copy_progress(CellRecorder(self.recorder, self.provider, self.cell))
+
+    def _copy_progress(self, copy: R) -> R:
+        with self.recorder.lock:
+            copy.calls, copy._repeats = self.calls, self._repeats.copy()
+            copy.own_turns, copy.resets = self.own_turns, self.resets
+            copy._matcher.taken |= self._matcher.taken
+        return copy
+
     def history(self, session: str | None) -> list[Turn]:
         """Return the turns that the cells above show, then those that this run has added."""
         if session is None:
@@ -116,13 +128,18 @@ class CellRecorder:
         *,
         fresh: bool = False,
         pin: bool = False,
+        repeat: int | None = None,
     ) -> Plan:
-        """Number a call, and take the first answer that the matching rule offers and that fits."""
+        """Number a call, and take the first answer that the matching rule offers and that fits.
+
+        A caller that makes only a part of the cell's calls tells equal ones apart by `repeat`.
+        """
         recorder, above = self.recorder, history_digest(history)
         with recorder.lock:
             matcher = self._catch_up()
             sent = [question.sent(salt, above) for salt in matcher.salts]
-            place = Place(self.calls, self._repeats[sent[0].key])
+            matcher.is_partial = repeat is not None
+            place = Place(self.calls, self._repeats[sent[0].key] if repeat is None else repeat)
             self.calls += 1
             if recorder.replaying:
                 self._fail_as_recorded(question, above, matcher.failures.get(place.nth))

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ EXPORTED = "exported"
 """Stands for the cell of an exported chat, so that the chat is found by its name alone."""
 WRITE_BATCH = 2_000
 _CONFLICT_MARK = re.compile(rb"([<=>|])\1{6}|\s*$")
-_encode = msgspec.json.Encoder(order="deterministic").encode
+encode_line = msgspec.json.Encoder(order="deterministic").encode
 
 
 class Line(Record, frozen=True, omit_defaults=True):
@@ -44,8 +44,13 @@ def export_path(notebook: Path) -> Path:
     return notebook.with_suffix(".grok.jsonl")
 
 
-def import_export(path: Path, journal: Journal) -> Imported:
-    """Add an export's answers to the journal. One that the journal knows keeps its rank there."""
+def import_export(
+    path: Path, journal: Journal, start: int = 0, on_line: Callable[[Line], None] = lambda _: None
+) -> Imported:
+    """Add an export's answers to the journal, from the byte `start` on.
+
+    An answer that the journal knows keeps its rank there.
+    """
     answers, problems, pending = 0, list[str](), list[Statement]()
     head, ids, is_new = Line(FORMAT, 0, 0), list[str](), False
 
@@ -54,10 +59,11 @@ def import_export(path: Path, journal: Journal) -> Imported:
         for cell in (head.cell, *[EXPORTED] * (head.chat is not None)) if is_new else ():
             pending.append(put_memo(Memo.of(cell, record, ids)))
 
-    for number, _, line in _read_lines(path):
+    for number, _, line in _read_lines(path, start):
         if isinstance(line, Unusable):
             problems += [f"Line {number} of {path.name} {line}."] * (len(problems) < 3)
             continue
+        on_line(line)
         if not (line.more and (line.cell, line.stamp) == (head.cell, head.stamp)):
             end_record()
             head, ids, is_new = line, [], not any(journal.recordings(line.ids[-1:]))
@@ -95,7 +101,7 @@ def write_export(path: Path, current: Iterable[Line], *, keep_others: bool) -> P
     written: list[bytes] = []
     held: set[object] = set()
     for each in current:
-        written.append(_encode(each))
+        written.append(encode_line(each))
         held.update(_contents(each))
     others: list[bytes] = []
     damaged = []
@@ -106,7 +112,7 @@ def write_export(path: Path, current: Iterable[Line], *, keep_others: bool) -> P
             damaged.append(raw + b"\n")
         elif keep_others and not held.issuperset(_contents(line)):
             held.update(_contents(line))
-            others.append(_encode(replace(line, format=FORMAT)))
+            others.append(encode_line(replace(line, format=FORMAT)))
     content = b"".join(each + b"\n" for each in (*others, *written))
     aside = path.with_name(f"{path.name}.damaged")
     try:
@@ -125,11 +131,12 @@ def _contents(line: Line) -> tuple[object, ...]:
     return line.ids or (*line.turns, *line.failures)
 
 
-def _read_lines(path: Path) -> Iterator[tuple[int, bytes, Line | Unusable]]:
+def _read_lines(path: Path, start: int = 0) -> Iterator[tuple[int, bytes, Line | Unusable]]:
     """Yield each line with its number and text. The marks of a git conflict are passed over."""
     repeats: Counter[tuple[str, str]] = Counter()
     try:
         with path.open("rb") as file:
+            file.seek(start)
             for number, text in enumerate(file, 1):
                 if number == 1 and text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
                     raise InputError(f"{path.name} is not UTF-8 text. Save it as UTF-8.")

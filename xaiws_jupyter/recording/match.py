@@ -34,6 +34,8 @@ class Matcher:
     ) -> None:
         self.journal, self._document, self._cell, self._seen = journal, document, cell, seen
         self.taken: set[str] = set()
+        self.is_partial = False
+        """Other processes make other calls of this run, so none of the cell's answers is spare."""
         self.shown = [each for record in cell.records for each in record.recordings]
         self._shown_by_key = _queues(self.shown, lambda each: each.calls[0].key)
         self._filed = {id for r in cell.records if r.stamp == cell.stamp for id in r.ids}
@@ -121,7 +123,10 @@ class Matcher:
         for row in rows:
             if row.cell == self._cell.id:
                 own[row.repeat].append(row)
-        found = own, self._spares(rows)
+        found = (
+            own,
+            self._spares([r for r in rows if not (self.is_partial and r.cell == self._cell.id)]),
+        )
         if (
             repeat
         ):  # Most calls of a batch have no equal, and keeping their rows would waste memory.

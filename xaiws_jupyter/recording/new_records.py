@@ -88,7 +88,9 @@ class NewRecords:
         """Say whether the run may have got only part way: it replayed a part, and asked nothing."""
         cell = self._before
         is_unchanged = any(record.stamp == cell.stamp for record in cell.records)
-        return not (cell.grok or self.asked or self.shown) and bool(self.replayed or is_unchanged)
+        return not (cell.shows_answer or self.asked or self.shown) and bool(
+            self.replayed or is_unchanged
+        )
 
     def _sorted_failures(self) -> tuple[Failure, ...]:
         return tuple(sorted(self._failures, key=lambda each: each.nth))

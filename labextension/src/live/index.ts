@@ -11,13 +11,28 @@ interface Progress {
   failed: number;
   total: number;
   cost_usd: number | null;
+  /** Rows a second. */
+  rate: number | null;
+  stopping: boolean;
 }
 
 type LiveModel = Model<Change & { progress?: Progress }>;
 
-function describe({ done, failed, total, cost_usd }: Progress): string {
-  const cost = cost_usd === null ? "" : ` · ${dollars(cost_usd)}`;
-  return `${done} of ${total}${failed ? ` · ${failed} failed` : ""}${cost}`;
+function duration(seconds: number): string {
+  if (seconds < 100) return `${seconds} s`;
+  return seconds < 6000 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
+function describe({ done, failed, total, cost_usd, rate, stopping }: Progress): string {
+  const parts = [`${done.toLocaleString("en")} of ${total.toLocaleString("en")}`];
+  if (stopping) parts.push("finishing the rows in flight");
+  else if (rate) {
+    parts.push(`${rate.toFixed(rate < 1 ? 2 : rate < 10 ? 1 : 0)} rows/s`);
+    parts.push(`${duration(Math.ceil((total - done - failed) / rate))} left`);
+  }
+  if (failed) parts.push(`${failed.toLocaleString("en")} failed`);
+  if (cost_usd !== null) parts.push(dollars(cost_usd));
+  return parts.join(" · ");
 }
 
 export default () => {
@@ -48,13 +63,14 @@ export default () => {
       const update = () => {
         view.show(answer);
         meter.hidden = !progress;
-        let doing = answer.text ? "Answering" : answer.thinking ? "Thinking" : "Waiting";
+        stop.textContent = progress?.stopping ? "Abandon them" : "Stop";
         if (progress) {
           meter.max = progress.total;
           meter.value = progress.done + progress.failed;
-          doing = describe(progress);
         }
-        status.textContent = `${doing} · ${Math.floor((Date.now() - began) / 1000)} s`;
+        const doing = answer.text ? "Answering" : answer.thinking ? "Thinking" : "Waiting";
+        const seconds = Math.floor((Date.now() - began) / 1000);
+        status.textContent = progress ? describe(progress) : `${doing} · ${seconds} s`;
       };
       const bar = h("div", { className: "xaiws-bar" }, stop, meter, status);
       el.append(h("div", { className: "xaiws xaiws-live" }, h("style", {}, css), bar, view.node));

@@ -9,6 +9,7 @@ from ...policy.models import MODELS
 from ...prompt.flags import Flags
 from ...prompt.options import resolve_options
 from ...prompt.question import make_question
+from ...prompt.tools.server_tools import FILTERS, SERVER_TOOLS
 from ..kernel.workspace import Workspace
 from ..magic_line import CELL_OPTIONS, OPTIONS, parse_line
 from .transcript import ChatTurn
@@ -47,7 +48,11 @@ def _words(flags: Flags, turn: ChatTurn, namespace: Mapping[str, object]) -> Ite
     for tool in flags.tools if "tools" in recording.sent.options else ():
         names = (name for name, each in list(namespace.items()) if each is tool and name[0] != "_")
         yield from ("--tool", next(names, getattr(tool, "__name__", "tool")))
-    yield from (f"--{name}" for name in ("web", "x") if name in recording.sent.options)
+    yield from (f"--{name}" for name in SERVER_TOOLS if name in recording.sent.options)
+    for name, value in flags.search.items():
+        if name in FILTERS and name in recording.sent.options:
+            yield OPTIONS[name].spellings[-1]
+            yield ",".join(value) if FILTERS[name].is_list else value
     if flags.raw:
         yield "--raw"
     if flags.session:

@@ -7,7 +7,7 @@ from ...errors import InputError
 from ...prompt.flags import CHAT_FLAGS, suggest
 from ..display.wording import preview, table
 from ..kernel.workspace import Workspace
-from ..magic_line import CELL_OPTIONS, OPTIONS, Line, parse_line
+from ..magic_line import BATCH_OPTIONS, CELL_OPTIONS, OPTIONS, Line, parse_line
 from ..saved_output import repeat_saved_streams, under_nbval
 from . import account, asking, forget, reports, upkeep
 
@@ -33,14 +33,16 @@ def _help(workspace: Workspace, line: Line) -> None:
         "%grok COMMAND",
         table(commands),
         "From Python, `from xaiws_jupyter import ask, ask_each` takes the same flags as keywords:\n"
-        '  df["mood"] = ask_each("Good or bad? " + df.review, schema=Literal["good", "bad"])',
+        '  df["mood"] = ask_each("Good or bad? $`review`", df, schema=Literal["good", "bad"])',
         "`%config Grok` lists the settings.",
         sep="\n\n",
     )
 
 
 _SESSION = ("session",)
-_FIX_OPTIONS = tuple(name for name in CELL_OPTIONS if name not in ("schema", "code", "raw"))
+_FIX_OPTIONS = tuple(
+    name for name in CELL_OPTIONS if name not in ("schema", "code", "raw", *BATCH_OPTIONS)
+)
 COMMANDS = {
     "help": Command(_help, "Show this.", varies=True),
     "status": Command(

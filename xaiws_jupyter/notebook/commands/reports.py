@@ -107,11 +107,14 @@ def _label(source: str, width: int) -> str:
 
 
 def cost(workspace: Workspace, line: Line) -> None:
+    """Print what was asked and replayed, with reported and estimated cost apart."""
     lines = dict(LEDGER.lines)
-    if not lines:
+    reported, estimated = (ticks / TICKS_PER_USD for ticks in LEDGER.totals())
+    if not (lines or reported or estimated):
         print("This kernel has made no call yet.")
         return
-    rows = [("Cell", "Model", "Asked", "Replayed", "Tokens in", "Cached", "Out", "Cost")]
+    heading = "Asked", "Replayed", "Tokens in", "Cached", "Out", "Estimated", "Reported"
+    rows = [("Cell", "Model", *heading)]
     for (cell, model), spent in lines.items():
         label = _label(workspace.callers.get(cell, ""), 32)
         rows.append((label, preview(model, 30), *_amounts([spent])))
@@ -122,21 +125,33 @@ def cost(workspace: Workspace, line: Line) -> None:
     replay = sum(each.replay_saved_ticks for each in lines.values()) / TICKS_PER_USD
     cap = workspace.settings.max_cost_usd
     print(
-        f"{table(rows)}\n\nThis kernel has spent {dollars(LEDGER.spent_usd)}"
+        f"{table(rows)}\n\n"
+        * bool(lines)
+        + f"This kernel has spent {dollars(reported + estimated)}"
         f"{'' if cap is None else f' of its cap of {dollars(cap)}'}. Replays saved "
         f"{dollars(replay)}, and xAI's cache saved about {dollars(cache)} at list prices."
     )
+    if estimated:
+        print(
+            f"The server reported {dollars(reported)}. The other {dollars(estimated)} is our "
+            "estimate for requests that were cut off, are still in flight or came with no cost."
+        )
+    listed = sum(each.usage.cost_ticks or 0 for each in lines.values()) / TICKS_PER_USD
+    if reported > listed:
+        print(f"Worker processes spent {dollars(reported - listed)} of the reported cost.")
     if unpriced := sum(each.unpriced for each in lines.values()):
         print(f"The total and any cap leave out {count(unpriced, 'request')} with no known price.")
 
 
-def _amounts(lines: list[Spent]) -> tuple[str, str, str, str, str, str]:
+def _amounts(lines: list[Spent]) -> tuple[str, str, str, str, str, str, str]:
     usage, requests = sum((each.usage for each in lines), Usage()), sum(e.requests for e in lines)
+    estimated = sum(each.estimated_ticks for each in lines) / TICKS_PER_USD
     return (
         f"{requests:,}",
         f"{sum(each.replays for each in lines):,}",
         f"{usage.input_tokens:,}",
         f"{usage.cached_tokens:,}",
         f"{usage.output_tokens:,}",
+        dollars(estimated) if estimated else "-",
         "not given" if requests and usage.cost_usd is None else dollars(usage.cost_usd or 0),
     )

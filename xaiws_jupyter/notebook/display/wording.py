@@ -1,5 +1,6 @@
 """Amounts and times in words."""
 
+import math
 import time
 from collections.abc import Sequence
 
@@ -18,9 +19,19 @@ def utc(moment: float) -> str:
     return time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(moment))
 
 
-def describe_progress(done: int, failed: int, total: int, cost_usd: float | None) -> str:
-    parts = [f"{done} of {total}", failed and f"{failed} failed", cost_usd and dollars(cost_usd)]
-    return " · ".join(part for part in parts if isinstance(part, str))
+def describe_progress(
+    done: int, failed: int, total: int, cost_usd: float | None, rate: float | None, stopping: bool
+) -> str:
+    """Return the line of a running batch, as the widget words it."""
+    parts = [f"{done:,} of {total:,}"]
+    if stopping:
+        parts.append("finishing the rows in flight; interrupt again to abandon them")
+    elif rate:
+        left_s = math.ceil((total - done - failed) / rate)
+        left = f"{left_s} s" if left_s < 100 else f"{round(left_s / 60):,} min"
+        parts += f"{rate:.{(rate < 1) + (rate < 10)}f} rows/s", f"{left} left"
+    parts += [f"{failed:,} failed"] * bool(failed)
+    return " · ".join([*parts, dollars(cost_usd)] if cost_usd else parts)
 
 
 def preview(text: str, width: int) -> str:

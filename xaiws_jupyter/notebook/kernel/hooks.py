@@ -94,7 +94,7 @@ class Hooks:
         run.blank.show(BLANK, as_metadata(first))
         for record in others:
             self._shell.display_pub.publish(BLANK, as_metadata(record))
-        if run.recorder.cell.grok and first.earlier:
+        if run.recorder.cell.shows_answer and first.earlier:
             from ..display.rendering import earlier_output
 
             self._shell.display_pub.publish(earlier_output(first.earlier[0].as_answer()))
