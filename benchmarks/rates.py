@@ -33,7 +33,7 @@ print("\\n" + json.dumps([seconds, cpu, sum(answer == "bad" for answer in answer
 CONTENDERS = {
     US: (
         "from xaiws_jupyter import ask_each",
-        'answers = ask_each(["Good or bad? " + text for text in texts], on_error="skip")',
+        'answers = ask_each("Good or bad? $`text`", {"text": texts}, on_error="skip")',
         6_000,
     ),
     "LOTUS": (

@@ -2,6 +2,7 @@
 
 import sys
 import threading
+import time
 
 import pytest
 
@@ -33,11 +34,12 @@ def test_batches_in_several_processes_back_off_together(notebook, xai, slow_echo
 
 
 @pytest.mark.parametrize("sockets", [1, 5, 40])
-def test_a_limit_on_sockets_fails_no_row(notebook, xai, sockets):
+def test_a_limit_on_sockets_fails_no_row_nor_the_next_cell(notebook, xai, sockets):
     xai.max_sockets = sockets
     xai.responder = lambda r: Reply(r.user_messages[-1].upper(), wait_s=sockets / 100)
     notebook.run(ROWS.format(150))
     assert xai.connections == sockets and 0 < xai.over_limit < 30
+    assert notebook.run("%%grok\nroom for one more").text == "ROOM FOR ONE MORE"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such limit.")
@@ -62,6 +64,9 @@ def test_a_batch_grows_only_as_rows_succeed_and_never_past_the_pool_size(noteboo
 
     notebook.kernel.wait(running)
     assert xai.connections == 50
+    while xai.open_connections > 16:
+        time.sleep(0.01)
+    assert xai.open_connections == 16
 
 
 def test_a_limit_that_never_lifts_ends_the_batch(notebook, xai):

@@ -41,10 +41,10 @@ class Batch:
     _throttle: Throttle | None = None
 
     async def run(
-        self, rows: Iterable[int], ask: Callable[[int, Throttle], Awaitable[object]], pool_size: int
+        self, rows: Iterable[int], ask: Callable[[int], Awaitable[object]], throttle: Throttle
     ) -> None:
-        """Ask the rows, beginning them in order. At most `pool_size` run at once."""
-        throttle = self._throttle = Throttle(pool_size)
+        """Ask the rows, beginning them in order as the throttle allows."""
+        self._throttle = throttle
         running: set[asyncio.Task[None]] = set()
         faults: list[BaseException] = []
 
@@ -79,10 +79,10 @@ class Batch:
             self._throttle.end()
 
     async def _ask(
-        self, row: int, ask: Callable[[int, Throttle], Awaitable[object]], throttle: Throttle
+        self, row: int, ask: Callable[[int], Awaitable[object]], throttle: Throttle
     ) -> None:
         try:
-            self.results[row] = await ask(row, throttle)
+            self.results[row] = await ask(row)
         except Withdrawn:
             return
         except XaiwsError as error:

@@ -57,6 +57,11 @@ class Shared(Generic[T]):
         """Return where the value is kept. The file exists once the value has been used."""
         return Path(tempfile.gettempdir(), f"xaiws-{self._name}-{digest(family())}")
 
+    def open(self) -> None:
+        """Make and map the file now, so that the socket loop later touches only memory."""
+        with self.edit():
+            pass
+
     @contextlib.contextmanager
     def edit(self) -> Iterator[T]:
         """Yield the value, locked, and keep the changes. Never wait inside this block."""

@@ -12,12 +12,14 @@ from msgspec import Struct
 from ..errors import RequestFailed
 from ..policy.pace import Pace, Window, stated_limit
 from .shared import Shared
+from .spending import BUDGET
 
 ROWS_AHEAD = 32
 """Rows that may have begun without having a request in flight."""
 MAX_BYTES = 64 * 2**20
 """No row begins while the requests in flight and in line hold so much."""
 SPARE_FILES = 32
+KEPT_SOCKETS = 16
 
 
 class _Paces(Struct):
@@ -47,7 +49,8 @@ class Slot:
 class Throttle:
     """Decides when a batch's next row begins, and when its next request is sent.
 
-    The pace is shared with every other batch of this process and its workers.
+    The pace is shared with every other batch of this process and its workers. Making one reads
+    the disk, so that is not for the socket loop.
     """
 
     _running = 0
@@ -56,9 +59,11 @@ class Throttle:
     def __init__(self, pool_size: int) -> None:
         self.window = Window(pool_size)
         self.answers = 0
-        self.ending = False
+        self.ending = self._met_socket_limit = False
         self._tokens = self._rows = self._in_flight = self._bytes = 0
         self._files = _free_descriptors(pool_size)
+        PACES.open()
+        BUDGET.open()
         self._line = asyncio.Lock()
         self._changed = asyncio.Event()
 
@@ -67,6 +72,16 @@ class Throttle:
 
     def __exit__(self, *_: object) -> None:
         Throttle._running -= 1
+
+    @property
+    def sockets_to_keep(self) -> int | None:
+        """How many idle sockets may stay open after the batch. None while another batch runs.
+
+        After a limit on sockets, they would shut out the next conversation.
+        """
+        if Throttle._running:
+            return None
+        return 0 if self._met_socket_limit else KEPT_SOCKETS
 
     def end(self) -> None:
         """Begin no more rows, and withdraw those that are still in line."""
@@ -130,6 +145,7 @@ class Throttle:
     def refused_socket(self) -> bool:
         """Make do with the sockets that other rows are using. Say whether there are any."""
         if self._in_flight:
+            self._met_socket_limit = True
             self.window.refuse_socket(self._in_flight)
         return self._in_flight > 0
 

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from ..conversation import reentry
 from ..conversation.record import Recording
+from ..conversation.spending import BUDGET
 from ..document.history import Turn
 from ..errors import InputError, ReplayMiss
 from ..events import Answer
@@ -113,6 +114,7 @@ class Call:
         reentry.refuse(self.session)
         plan, recorder = self.look_up(question, history), self.recorder
         if not plan.script.recordings:
+            BUDGET.open()
             runner.warnings = recorder.warnings_before_asking(plan)
         with reentry.waiting(self.session):
             outcome = runner.wait(recorder.answer(plan, runner.emit, execute or runner.execute)())

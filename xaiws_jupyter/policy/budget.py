@@ -1,12 +1,14 @@
 """Whether one more request fits under the spending cap. Amounts are in ticks."""
 
+import math
 from enum import Enum, auto
 from typing import NamedTuple
 
 from msgspec import Struct
 
 FIRST_REQUESTS = 4
-"""Requests of unknown cost that may be in flight under a cap. Each reply allows as many more."""
+"""Requests of unknown cost that may be in flight under a cap."""
+MORE_PER_REPLY = 8
 KEPT_SORTS = 64
 
 
@@ -69,7 +71,8 @@ class Budget(Struct):
         """Count a request that is being sent. `settle` or `lose` ends that."""
         estimate = self._estimate(quote)
         replies = self.sorts.get(quote.sort, _Experience()).replies
-        hold = Hold(estimate, max(estimate, -(-(cap or 0) // (FIRST_REQUESTS * (1 + replies)))))
+        allowed = FIRST_REQUESTS + MORE_PER_REPLY * replies
+        hold = Hold(estimate, max(estimate, math.ceil((cap or 0) / allowed)))
         self._add(process, hold, 1)
         return hold
 

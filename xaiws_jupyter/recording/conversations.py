@@ -69,6 +69,11 @@ class Conversations:
         allowed = self._client.settings.store and self._may_store
         return allowed and not (known and known.storage_paused)
 
+    async def close_spare(self, kept: int) -> None:
+        """Close the idle sockets of one-offs, apart from so many of the last used."""
+        while len(self.spare) > kept:
+            await self.spare.pop(0).close()
+
     async def close(self) -> None:
         for channel in self.channels:
             await channel.close()

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from ...conversation.spending import BUDGET, LEDGER
+from ...conversation.spending import BUDGET
 from ...digests import digest, nonce
 from ...errors import InputError, SettingsError
 from ...family import family, joining
@@ -58,7 +58,7 @@ def ask_lazily(call: Call, template: Template, frame: Any, wishes: Wishes) -> An
     block, settings = current_block(), call.workspace.settings
     if isinstance(call.recorder, FileRecorder) and settings.mode != "replay":
         call.recorder.recorder.require_writable()
-    LEDGER.totals()  # This makes the file by which a worker knows that it shares the total.
+    BUDGET.open()  # By this file a worker knows that it shares the total.
     options = call.options
     job = _Job(
         name,

@@ -62,7 +62,7 @@ class Lookups:
 
 
 class Running:
-    """One run of a batch. Only `_ask` is on the socket loop, and it hands the rest back."""
+    """One run of a batch. Its coroutines run on the socket loop, and hand the rest back."""
 
     def __init__(self, call: Call, rows: Rows, *, skip: bool) -> None:
         self._call, self._rows, self._recorder = call, rows, call.recorder
@@ -87,8 +87,9 @@ class Running:
         try:
             with reentry.waiting(call.session):
                 left = self._rows.present if self._in_turns else self._replay()
-                with self._first_stop_is_gentle():
-                    self._runner.wait(self.batch.run(left, self._ask, pool_size))
+                if left:
+                    with self._first_stop_is_gentle():
+                        self._runner.wait(self._ask_all(left, Throttle(pool_size)))
         except KeyboardInterrupt:
             self.was_stopped = True
 
@@ -132,6 +133,13 @@ class Running:
                 if isinstance(error, ReplayMiss):
                     break
         return list(self._looked_up)
+
+    async def _ask_all(self, rows: list[int], throttle: Throttle) -> None:
+        try:
+            await self.batch.run(rows, partial(self._ask, throttle=throttle), throttle)
+        finally:
+            if (kept := throttle.sockets_to_keep) is not None:
+                await self._recorder.recorder.conversations.close_spare(kept)
 
     async def _ask(self, row: int, throttle: Throttle) -> object:
         plan, work = await self._runner.call(partial(self._prepare, row, throttle))
