@@ -3,6 +3,7 @@
 import collections
 import os
 import threading
+from pathlib import Path
 
 import cloudpickle
 import dask.dataframe
@@ -15,6 +16,7 @@ from xaiws_jupyter import InputError, RowsFailed, ask_each, recording
 from xaiws_jupyter.testing import Reply
 
 from support.lab_server import NOWHERE
+from support.talk import write_json
 
 TEMPLATE = "Say $`text`"
 
@@ -96,12 +98,17 @@ def test_equal_rows_get_their_own_answers_and_keep_them(cluster, xai, folder, mo
     assert first.nunique() == len(xai.requests) == 24 and study().compute().equals(first)
 
 
-def test_new_partitions_go_to_the_model_of_the_recorded_ones(cluster, xai, folder, monkeypatch):
-    for rows, default in ((4, "grok-4.7"), (16, "grok-4.3")):
-        monkeypatch.setenv("XAIWS_MODEL", default)
+def test_a_batch_keeps_to_its_model_until_the_code_sets_another(cluster, xai, folder, monkeypatch):
+    def study(rows):
         with recording(folder / "study.jsonl"):
             ask_each(TEMPLATE, frame_of([f"t{n}" for n in range(rows)], parts=4)).compute()
-    assert [each.body["model"] for each in xai.requests] == ["grok-4.7"] * 16
+        return [each.body["model"] for each in xai.requests]
+
+    study(4)
+    write_json(Path(os.environ["JUPYTER_CONFIG_DIR"], "xaiws.json"), {"model": "grok-4.3"})
+    assert study(16) == ["grok-4.7"] * 16
+    monkeypatch.setenv("XAIWS_MODEL", "grok-4.6")
+    assert study(16)[16:] == ["grok-4.6"] * 16
 
 
 def test_workers_share_the_cap(cluster, xai, monkeypatch):

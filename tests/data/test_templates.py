@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from xaiws_jupyter.testing import Fault, Reply
+from xaiws_jupyter.testing import Fault, Reply, Simulator
 
 pytestmark = pytest.mark.usefixtures("echo")
 
@@ -252,6 +252,19 @@ def test_rows_recorded_by_two_models_do_not_share_a_column(notebook, xai):
     notebook.run("ask_each(['a', 'b'])", id="batch")
     asked = [(each.user_messages[0], each.body["model"]) for each in xai.requests]
     assert asked == [("a", "grok-4.7"), ("b", "grok-4.3"), ("b", "grok-4.7")]
+
+
+def test_another_servers_model_does_not_extend_a_batch(notebook, xai):
+    notebook.run("ask_each(['a'])", id="batch")
+    notebook.save()
+    with Simulator() as other:
+        other.responder = lambda request: Reply("b", model="llama")
+        notebook.restart(**other.env)
+        notebook.run(id="imports")
+        for _ in range(2):
+            failed = notebook.run("ask_each(['a', 'b'], on_error='skip')", id="batch", fails=True)
+            assert "this server answers as llama" in failed.error
+        assert notebook.run("ask_each(['a', 'b'], fresh=True)", id="batch").text == "['b', 'b']"
 
 
 def test_a_dry_run_counts_and_estimates_and_takes_nothing(notebook, xai, replay):

@@ -83,7 +83,8 @@ def _may_receive_environment_key(url: str, settings: Grok) -> bool:
     or if the notebook supplied the key as well."""
     if origins.is_xai(url) or origins.is_loopback(url):
         return True
-    set_inside = "url" in settings.set_by_notebook | settings.inherited.given.keys() or (
+    by_code = settings.set_by_notebook | settings.in_notebook | settings.inherited.given.keys()
+    set_inside = "url" in by_code or (
         settings.source_of("url") == "XAIWS_URL" and is_set_by_code("XAIWS_URL")
     )
     return not set_inside or is_set_by_code("XAI_API_KEY")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import asdict
 
+from ..conversation.record import Recording
 from ..conversation.state import Client
 from ..conversation.throttle import Throttle
 from ..conversation.turn import Outcome
@@ -15,7 +16,7 @@ from ..diagnostics import warn_once
 from ..document.providers import Provider
 from ..document.record import Failure, Record, make_record
 from ..document.snapshot import Cell, Document, make_cell
-from ..errors import FailedWhenRecorded, InputError, ReplayMiss, SchemaMismatch, SettingsError
+from ..errors import FailedWhenRecorded, InputError, ReplayMiss, SettingsError, XaiwsError
 from ..events import Answer, Emit
 from ..prompt.question import Question
 from ..prompt.tools.calls import Execute
@@ -40,8 +41,9 @@ class FileStore(Recorder):
         self.export = self.path = path
         self.failures: dict[str, Failure] = {}
         """The rows that failed, by key."""
-        self.models: dict[str, dict[str, str]] = {}
-        """The model that was last asked each prompt with its options, by salt and digest."""
+        self.examples: dict[str, dict[str, Recording]] = {}
+        """The last answer to each template with its options, by salt and digest."""
+        self._has_lines = False
         self._read, self._tail = 0, b""
         self._is_writable = False
 
@@ -53,7 +55,8 @@ class FileStore(Recorder):
         with self.lock:
             if self._tail != self._tail_at(self._read):  # It was replaced or deleted.
                 self.disk = self.journal = Journal()
-                self._read, self.failures, self.models, self._is_writable = 0, {}, {}, False
+                self._read, self.failures, self.examples = 0, {}, {}
+                self._is_writable = self._has_lines = False
             size = self._size()
             problems = (
                 import_export(self.path, self.journal, self._read, self._note).problems
@@ -61,9 +64,7 @@ class FileStore(Recorder):
                 else []
             )
             # A first line that another process is still writing begins as ours do.
-            if problems and not (
-                self.models or self.failures or self._tail_at(10) == b'{"format":'
-            ):
+            if problems and not (self._has_lines or self._tail_at(10) == b'{"format":'):
                 raise InputError(
                     f"{self.path} is not a recording, so it is left as it is. {problems[0]}"
                 )
@@ -75,8 +76,10 @@ class FileStore(Recorder):
 
     def _note(self, line: Line) -> None:
         self.failures |= {each.key: each for each in line.failures}
+        self._has_lines = True
         for answer in line.answers:
-            self.models.setdefault(answer.salt, {})[answer.sent.pin] = answer.asked_model
+            if answer.sent.values:
+                self.examples.setdefault(answer.salt, {})[answer.sent.pin] = answer
 
     def _size(self) -> int:
         return self.path.stat().st_size if self.path.exists() else 0
@@ -137,12 +140,14 @@ class FileRecorder(CellRecorder):
         """Return a copy whose look-ups take nothing from this run."""
         return self._copy_progress(FileRecorder(self.recorder, self.cell.id, self._salt))
 
-    def model_for(self, question: Question) -> str:
-        """Return the model that the file's answers to this prompt were asked of, if it has any."""
+    def example_of(self, question: Question) -> Recording | None:
+        """Return an answer in the file to this template, if one may stand for such a call."""
         with self.recorder.lock:
-            known = self.recorder.models.items()
-            found = (models.get(question.sent(salt, "").pin) for salt, models in known)
-            return next(filter(None, found), "")
+            for salt, examples in self.recorder.examples.items():
+                example = examples.get(question.sent(salt, "").pin)
+                if example and not self._setup(question).objection(example):
+                    return example
+        return None
 
     def answer(
         self, plan: Plan, emit: Emit, execute: Execute, throttle: Throttle | None = None
@@ -186,14 +191,14 @@ class FileRecorder(CellRecorder):
     def _fail_as_recorded(self, *_: object) -> None:
         """Do nothing. A script numbers its calls anew, so `_missed` finds failures by key."""
 
-    def _missed(self, plan: Plan, above: str, mismatch: SchemaMismatch | None) -> Plan:
+    def _missed(self, plan: Plan, above: str, refusal: XaiwsError | None) -> Plan:
         store = self.recorder
         if not store.replaying:
             return plan
         if failure := next(self._failures_of(plan, above), None):
             raise FailedWhenRecorded(failure.message)
         lack = "has no answer to this call" if store.path.exists() else "does not exist"
-        raise mismatch or ReplayMiss(
+        raise refusal or ReplayMiss(
             f"The recording {store.path} {lack}.\nReplay mode never asks. Undo any change to the "
             "prompt, its values or its options, or run this in `auto` mode to record it."
         )

@@ -40,6 +40,8 @@ class Layered(Configurable):
         self.inherited = inheritance.inherited(by_kernel=False)
         """What was set by the notebook that this session or worker belongs to."""
         self.publisher: Publisher | None = None
+        self.set_by_client: frozenset[str] | None = None
+        """In a cluster's worker, the `set_by_notebook` of the process that sent the task."""
         self._changed_variables: set[str] = set()
         self._misspelt = ""
         super().__init__(**kwargs)
@@ -56,6 +58,8 @@ class Layered(Configurable):
         That is by `%config`, or by `%env` or `os.environ` since the process started. In a session
         or a worker, it includes what the notebook above set.
         """
+        if self.set_by_client is not None:
+            return set(self.set_by_client)
         # A kernel that another notebook started is a notebook of its own.
         above = inheritance.NOTHING if self.publisher else self.inherited
         by_code = {*self._variables_set_here(), *above.variables}

@@ -68,7 +68,12 @@ def ask_lazily(call: Call, template: Template, frame: Any, wishes: Wishes) -> An
         ),
         replace(call.flags, system=call.flags.system and options.system),
         wishes,
-        _Carried(tuple(_carried(settings, options.system)), frozenset(options.written), name),
+        _Carried(
+            tuple(_carried(settings, options.system)),
+            frozenset(settings.in_notebook),
+            frozenset(settings.set_by_notebook),
+            name,
+        ),
         block,
         family(),
         _this_process(),
@@ -79,10 +84,11 @@ def ask_lazily(call: Call, template: Template, frame: Any, wishes: Wishes) -> An
 
 @dataclass(frozen=True)
 class _Carried:
-    """The caller's settings, and the names of those that key its calls."""
+    """The caller's settings, and the names of those that its notebook set."""
 
     values: tuple[tuple[str, object], ...]
-    written: frozenset[str]
+    in_notebook: frozenset[str]
+    set_by_notebook: frozenset[str]
     name: str
 
 
@@ -173,8 +179,9 @@ def _workspace_with(carried: _Carried) -> Workspace:
         elif name not in _URLS or getattr(settings, name) != value:
             # A URL that the worker has by itself stays its own, since only then may a key go there.
             settings.given[name] = value
-    settings.preset = settings.given.keys() - carried.written - set(_URLS)
-    # All workers then use one cache key, and a script's workers keep their sockets between parts.
+    settings.preset = settings.given.keys() - carried.in_notebook - set(_URLS)
+    settings.set_by_client = carried.set_by_notebook
+    # All workers then send one cache key.
     workspace.recorder.conversations.move_to(workspace.recorder.journal, digest(carried.name))
     return workspace
 
@@ -188,8 +195,8 @@ def _rows(call: Call, template: Template, part: Any) -> Rows:
     for label in map(str, part.index):
         numbers.append(zlib.crc32(label.encode(errors="replace")) * 2**20 + seen[label])
         seen[label] += 1
-    model = call.recorder.model_for(make_question(template.text, call.options))
-    return rows._replace(numbers=numbers, model=model)
+    example = call.recorder.example_of(make_question(template.text, call.options))
+    return rows._replace(numbers=numbers, example=example)
 
 
 def _finished(call: Call, wishes: Wishes, template: Template, index: Any) -> Any:

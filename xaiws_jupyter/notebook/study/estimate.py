@@ -13,7 +13,7 @@ from ..display.wording import count, dollars, preview
 from ..dry_run import describe_request
 from ..saved_output import saved_streams, under_nbval
 from .inputs import Rows
-from .running import Lookups
+from .lookups import Lookups
 
 
 @dataclass(slots=True)

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from typing import Any, NamedTuple
 
+from ...conversation.record import Recording
 from ...errors import InputError
 from ...prompt.question import Question, Resolver
 from ...prompt.table import Table, is_missing
@@ -26,8 +27,8 @@ class Rows(NamedTuple):
     """Shown only while the batch runs, when it can still be stopped."""
     numbers: Sequence[int] | None = None
     """Tells equal rows apart, where these are only a part of a batch."""
-    model: str = ""
-    """The model that answered the other parts."""
+    example: Recording | None = None
+    """An answer from the other parts, whose model these rows keep to."""
 
     @property
     def present(self) -> list[int]:

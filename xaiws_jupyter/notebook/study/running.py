@@ -23,42 +23,8 @@ from ..kernel.loop import call_later
 from ..runner import Runner
 from .columns import Source
 from .inputs import Rows
+from .lookups import Lookups
 from .progress import Speed
-
-
-class Lookups:
-    """Finds the rows' recorded answers, and keeps the batch to one model.
-
-    The machine's default model does not key a call, so a colleague can replay a batch. If they
-    add rows, those go to the model that answered the others.
-    """
-
-    def __init__(self, call: Call, rows: Rows) -> None:
-        self._call, self._rows = call, rows
-        self._is_settled = "model" in call.options.written or call.session is not None
-        self._keeps_to_one = not (self._is_settled or call.recorder.recorder.replaying)
-        call.options = replace(call.options, must_be_whole=True)
-        self._settle_on(rows.model)
-
-    def plan(self, row: int) -> Plan:
-        """Look a row up. An answer by another model than the first row's does not count."""
-        call, rows = self._call, self._rows
-        plan = call.look_up(rows.question(row), repeat=rows.numbers[row] if rows.numbers else None)
-        if not (plan.script.recordings and self._keeps_to_one):
-            return plan
-        model = plan.script.recordings[0].asked_model
-        self._settle_on(model)
-        if model in ("", call.options.model):
-            return plan._replace(question=replace(plan.question, options=call.options))
-        return call.recorder.plan_again(plan.question, plan.place)
-
-    def _settle_on(self, model: str) -> None:
-        if self._is_settled or not (model and self._keeps_to_one):
-            return
-        self._is_settled, options = True, self._call.options
-        if model != options.model:
-            note = f"{model} was asked, since it answered the rows that were recorded before."
-            self._call.options = replace(options, model=model, notes=(*options.notes, note))
 
 
 class Running:
@@ -163,6 +129,7 @@ class Running:
 
     def _accept(self, row: int, plan: Plan, outcome: Outcome) -> object:
         answer = self._recorder.accept(plan, outcome)
+        self._lookups.check(outcome.recording)
         self._recorder.hold(plan, outcome.recording)
         self.notes.update(answer.notes)
         self.sources[row] = Source(answer.model, answer.usage, answer.answered_at)
