@@ -104,6 +104,7 @@ def unload_ipython_extension(shell: Any) -> None:
     import_module(".notebook.magics", __name__).unload(shell)
 
 
-# A notebook may start workers before it makes any call of its own, and they need its `%config`.
-if _shell := "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
-    import_module(".notebook.kernel.config", __name__).settings_of(_shell)
+# Before its first call, a notebook may start workers that need its `%config`, or fail in a cell
+# whose earlier answers must be kept.
+if "IPython" in sys.modules and sys.modules["IPython"].get_ipython():
+    import_module(".notebook.kernel.workspace", __name__).current_workspace()

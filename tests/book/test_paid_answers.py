@@ -61,6 +61,18 @@ def test_a_cell_that_fails_keeps_the_answers_that_it_did_not_reach(
     assert (len(xai.requests), len(record["answers"]), "earlier" in record) == (21, 21, False)
 
 
+def test_so_does_the_very_cell_that_first_imports_the_package(xai, open_notebook, tmp_path):
+    notebook = open_notebook()
+    notebook.path.with_name("data.csv").touch()
+    notebook.run("import xaiws_jupyter\nopen('data.csv').close()\nxaiws_jupyter.ask('One')", "a")
+    notebook.save().with_name("data.csv").unlink()
+    notebook.restart(JUPYTER_DATA_DIR=tmp_path / "colleague")
+
+    (record,) = notebook.run(id="a", fails=True).records
+
+    assert record["earlier"][0]["calls"][0]["text"] == "Answer 1"
+
+
 @pytest.mark.parametrize("ending", ["failure", "stop"])
 def test_a_failed_regenerate_shows_the_earlier_answer_folded_as_no_turn(
     notebook, xai, elsewhere, ending

@@ -1,7 +1,7 @@
 """The lab extension: live order, marks, commands, highlighting and the status bar."""
 
 import pytest
-from nbformat.v4 import new_markdown_cell
+from nbformat.v4 import new_markdown_cell, new_raw_cell
 from playwright.sync_api import expect
 
 from xaiws_jupyter.testing import Reply
@@ -320,3 +320,15 @@ page.run(page.insert(one.id, "6 * 7"), "6 * 7")"""
 
     expect(lab.output(2)).to_contain_text("42")
     assert lab.sources[1:] == ["1 + 1", "6 * 7", "2"]
+
+
+def test_a_notebook_too_large_for_one_message_reaches_the_kernel(lab, xai):
+    filler = [new_raw_cell(f"{n} " * 500_000) for n in range(12)]
+    for cell in filler:
+        cell.metadata["jupyter"] = {"source_hidden": True}
+    lab.open("%reload_ext xaiws_jupyter", "%%grok\nA", "%%grok\nB", *filler).run(0, 2)
+    lab.js("panel.content.moveCell(2, 1)")
+
+    lab.run(0, 2)
+
+    assert xai.requests[-1].user_messages == ["B", "A"]

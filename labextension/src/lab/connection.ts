@@ -9,6 +9,8 @@ import type { Edit } from "./edits";
 import type { Outline } from "./outline";
 
 const PROTOCOL = 1;
+/** The server drops a page that sends more than 10 MB at once. */
+const BATCH_CHARS = 1_000_000;
 
 /**
  * Has the kernel listen for pages. It adds no magic and no variable. The notebook's own folder is
@@ -52,6 +54,20 @@ type Heard =
   | { type: "status"; status: KernelStatus; report: RunReport }
   | { type: "marks"; review: number; stale: Record<string, Staleness> }
   | Edit;
+
+function inBatches(cells: JSONObject[]): JSONObject[][] {
+  const batches: JSONObject[][] = [];
+  let chars = Number.POSITIVE_INFINITY;
+  for (const cell of cells) {
+    if (chars > BATCH_CHARS) {
+      batches.push([]);
+      chars = 0;
+    }
+    batches.at(-1)?.push(cell);
+    chars += JSON.stringify(cell).length;
+  }
+  return batches;
+}
 
 /** Keeps a kernel told of one notebook's cells, and hears its marks, status and edits. */
 export class Connection {
@@ -159,10 +175,14 @@ export class Connection {
   #tell(extra: JSONObject = {}): void {
     if (!this.#comm) this.#open();
     const path = this.#context.localPath;
-    const news = { ...this.#outline.takeNews(), ...extra };
+    const news: JSONObject = { ...this.#outline.takeNews(), ...extra };
     if (!Object.keys(news).length && path === this.#path) return;
     this.#path = path;
-    this.#send("comm_msg", { data: { root: PageConfig.getOption("serverRoot"), path, ...news } });
+    const place = { root: PageConfig.getOption("serverRoot"), path };
+    const batches = inBatches((news.cells ?? []) as JSONObject[]);
+    const last = batches.pop();
+    for (const cells of batches) this.#send("comm_msg", { data: { ...place, cells } });
+    this.#send("comm_msg", { data: { ...place, ...news, cells: last ?? [] } });
   }
 
   #open(): void {

@@ -1,6 +1,5 @@
 """What happens before and after each cell."""
 
-import re
 import threading
 from typing import TYPE_CHECKING, Any
 
@@ -48,9 +47,11 @@ class Hooks:
     def _before_cell(self, info: Any) -> None:
         if threading.current_thread() is not threading.main_thread():
             return
-        if re.search(r"%load_ext +xaiws_jupyter", info.raw_cell):
-            # Otherwise a second Run All prints "already loaded", which nbval would not find again.
-            self._shell.extension_manager.loaded.discard("xaiws_jupyter")
+        # IPython thinks us loaded only in a cell that unloads. Otherwise a second Run All would
+        # print "already loaded", which nbval would not find again.
+        loaded = self._shell.extension_manager.loaded
+        unloads = "unload_ext" in info.raw_cell and self._workspace.has_magics
+        (loaded.add if unloads else loaded.discard)("xaiws_jupyter")
         request, running = read_request(self._shell), self._workspace.running
         if running and running.request.id == request.id:
             self._depth += 1

@@ -61,6 +61,10 @@ class Workspace:
         return hasattr(self.shell, "kernel")
 
     @property
+    def has_magics(self) -> bool:
+        return "grok" in self.shell.magics_manager.magics["cell"]
+
+    @property
     def run(self) -> CellRun:
         return self.running or self._outside
 
@@ -115,7 +119,7 @@ class Workspace:
                 "storing": conversations.stores(""),
                 "mode": self.settings.mode,
                 "spent_usd": LEDGER.spent_usd,
-                "has_magics": "grok" in self.shell.magics_manager.magics["cell"],
+                "has_magics": self.has_magics,
             }
             for page in pages:
                 page.send_status(status, run.report if run and run.page is page else {})
