@@ -263,13 +263,13 @@ def test_the_status_bar_shows_model_connection_storage_and_cost(lab, xai):
     lab.edit(2, lab.sources[2] + "\n%env XAI_API_KEY=another")
     status, costs = lab.page.locator(".xaiws-status"), "answers $0.0250 · spent $0.0250 (simulated)"
     lab.run(0)
-    expect(status).to_have_text("simulator, not Grok · not connected · stored by xAI")
+    expect(status).to_have_text("simulator · not connected · stored by xAI")
     lab.run(1)
-    expect(status).to_have_text(f"simulator, not Grok · connected · stored by xAI · {costs}")
+    expect(status).to_have_text(f"simulator · connected · stored by xAI · {costs}")
 
     lab.reload()
 
-    expect(status).to_have_text(f"simulator, not Grok · connected · stored by xAI · {costs}")
+    expect(status).to_have_text(f"simulator · connected · stored by xAI · {costs}")
     lab.run(2)
     where = f"grok-4.3 at http://127.0.0.1:{xai.port}, not xAI"
     expect(status).to_contain_text(f"{where} · connected · not stored · answers $0.0250")

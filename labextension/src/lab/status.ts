@@ -20,7 +20,7 @@ export class StatusItem extends Widget {
   describe({ connection: { status }, costUsd }: GrokNotebook): void {
     const simulated = status?.server === "simulator";
     const where = status?.server ? ` at ${status.server}, not xAI` : "";
-    const parts = [simulated ? "simulator, not Grok" : `${status?.model ?? "Grok"}${where}`];
+    const parts = [simulated ? "simulator" : `${status?.model ?? "Grok"}${where}`];
     const details = costUsd ? [`The answers in this notebook cost ${dollars(costUsd)}.`] : [];
     if (status) {
       const { connection, storing, mode, spent_usd } = status;
