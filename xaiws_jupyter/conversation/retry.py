@@ -92,7 +92,7 @@ class RetriedRequest:
         """
         run, settings, kind = self._run, self._run.settings, Kind(failure.kind)
         no_socket = may_be_out_of_sockets(kind, str(failure), connected=attempt.connected)
-        if no_socket and throttle.refused_socket():
+        if no_socket and throttle.refused_socket(self._conversation.idle_sockets):
             return True
         if kind is not Kind.RATE_LIMIT or failure.retry_after_s > MAX_RETRY_AFTER_S:
             return False

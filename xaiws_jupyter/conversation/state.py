@@ -102,6 +102,11 @@ class Conversation:
         """Whether its responses are to be stored, size permitting."""
         return self.note_stored is not None and self.client.settings.store
 
+    @property
+    def idle_sockets(self) -> int:
+        """How many open sockets it could borrow now."""
+        return sum(channel.state != "closed" for channel in self._spare or ())
+
     @contextlib.contextmanager
     def borrowed_channel(self) -> Iterator[None]:
         """Use an idle socket for one request, if this conversation shares them and one is open."""

@@ -142,12 +142,12 @@ class Throttle:
             pace.refuse(now, slot.number, limit, failure.retry_after_s, base_s)
             return pace.stalls
 
-    def refused_socket(self) -> bool:
-        """Make do with the sockets that other rows are using. Say whether there are any."""
-        if self._in_flight:
+    def refused_socket(self, idle: int) -> bool:
+        """Make do with the sockets that are open, in use or idle. Say whether there are any."""
+        if opened := self._in_flight + idle:
             self._met_socket_limit = True
-            self.window.refuse_socket(self._in_flight)
-        return self._in_flight > 0
+            self.window.refuse_socket(opened)
+        return opened > 0
 
     async def _take_turn(self, slot: Slot) -> None:
         def has_socket() -> bool:
