@@ -15,7 +15,7 @@ def test_help_lists_every_flag_and_subcommand_and_each_completes(notebook):
         re.findall(r"(?<= )--?[a-z-]+", shown.split("%grok COMMAND")[0])
     )
     assert set(complete("%grok ")) == set(re.findall(r"^  ([a-z]+) ", shown, re.MULTILINE))
-    assert len(complete("%grok ")) == 13
+    assert len(complete("%grok ")) == 14
     assert complete("%%grok --web --ef") == ["--effort"]
     assert complete("%%grok --effort l") == ["low"]
     assert complete("%%grok -m grok-4.7") == ["grok-4.7"]

@@ -61,6 +61,8 @@ async def run_turn(
     if script.is_settled:
         for call in script.recordings[0].calls:
             _show(run, call)
+            if call.functions:
+                _set_narration_apart(run, call)
         return settled_outcome(question, script)
 
     segments = [[question.item]]
@@ -92,7 +94,7 @@ async def run_turn(
         segments.append(added)
         if not call.functions:
             break
-        if caller and len(calls) > run.settings.max_tool_rounds:
+        if caller and not run.options.agent and len(calls) > run.settings.max_tool_rounds:
             raise LimitError(
                 f"The model still wanted tools after {run.settings.max_tool_rounds} rounds.\n"
                 "Narrow the task, or raise Grok.max_tool_rounds."
@@ -153,16 +155,26 @@ def _show(run: Run, call: Call) -> None:
     run.emit(TextDelta(call.text))
 
 
-async def _use_tools(run: Run, call: Call, execute: Execute) -> list[Result]:
-    run.emit(Retracted(len(call.text), 0))
-    if said := PARAGRAPH.join(filter(None, [call.thinking, call.text])):
+def _set_narration_apart(run: Run, call: Call) -> None:
+    """End what the model said before a tool call. Only an agent's stays in view."""
+    hidden = "" if run.options.agent else call.text
+    run.emit(Retracted(len(hidden), 0))
+    if said := PARAGRAPH.join(filter(None, [call.thinking, hidden])):
         run.emit(ThinkingDelta(said.removeprefix(call.thinking) + PARAGRAPH))
+    if call.text and not hidden:
+        run.emit(TextDelta(PARAGRAPH))
+
+
+async def _use_tools(run: Run, call: Call, execute: Execute) -> list[Result]:
+    _set_narration_apart(run, call)
     named = {f"{call.key}.{nth}": each for nth, each in enumerate(call.functions)}
+    # An agent's steps show as cells.
+    report = (lambda event: None) if run.options.agent else run.emit
     for name, each in named.items():
-        run.emit(ToolActivity(name, each, "running"))
+        report(ToolActivity(name, each, "running"))
     results = await execute(run.options.tools, call.functions)
     for (name, each), result in zip(named.items(), results, strict=True):
-        run.emit(ToolActivity(name, each, "failed" if result.failed else "done"))
+        report(ToolActivity(name, each, "failed" if result.failed else "done"))
         if result.note:
             run.announce(f"The result of `{each.name}` {result.note}.")
     return results

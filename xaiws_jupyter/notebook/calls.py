@@ -68,6 +68,10 @@ class Call:
             from .cells_above import cells_above
 
             self.context = cells_above(workspace, self.run, flags.cells)
+        if flags.vars:
+            from .outlines import all_variables
+
+            self.context = [*self.context, all_variables(workspace, self.run)]
 
     def question(self, prompt: str, resolve: Resolver | None) -> Question:
         """Fill in the prompt's references. A pinned answer can do without them."""
@@ -110,19 +114,25 @@ class Call:
         history: Sequence[Turn] | None = None,
         execute: Execute | None = None,
     ) -> tuple[Plan, Answered]:
-        """Replay or ask, and wait for the answer. By default, tools run on this thread."""
+        """Replay or ask, and wait for the answer."""
         reentry.refuse(self.session)
-        plan, recorder = self.look_up(question, history), self.recorder
+        plan = self.look_up(question, history)
+        return plan, self.carry_out(plan, runner, execute)
+
+    def carry_out(self, plan: Plan, runner: Runner, execute: Execute | None = None) -> Answered:
+        """Wait for a call that was looked up. By default, tools run on this thread."""
+        recorder = self.recorder
         if not plan.script.recordings:
             BUDGET.open()
             runner.warnings = recorder.warnings_before_asking(plan)
         with reentry.waiting(self.session):
             outcome = runner.wait(recorder.answer(plan, runner.emit, execute or runner.execute)())
-            return plan, Answered(recorder.accept(plan, outcome), outcome.recording)
+            return Answered(recorder.accept(plan, outcome), outcome.recording)
 
     def view(self) -> View:
         """Return the live view, which shows nothing for a call inside a tool or under capture."""
-        unseen = reentry.is_nested() or (self.run.blank and self.run.blank.is_diverted)
+        in_tool = reentry.is_nested() and not self.run.is_inner
+        unseen = in_tool or (self.run.blank and self.run.blank.is_diverted)
         return View() if unseen else live_view(self.workspace, self.run)
 
     def value_of(self, answer: Answer) -> Any:

@@ -43,15 +43,17 @@ OPTIONS = {
     "details": Option(("--details",), "", "With --each: a frame with each row's model and cost."),
     "on_error": Option(("--on-error",), "skip", "With --each: None for a row that fails."),
     "cells": Option(("--cells",), "N", "Send the N cells above, with their outputs."),
+    "vars": Option(("--vars",), "", "Send the variables' names, types, shapes and columns."),
+    "do": Option(("--do",), "", "Let Grok write and run cells, each with your approval."),
     "raw": Option(("--raw",), "", "Expand no references."),
     "dry_run": Option(("--dry-run",), "", "Show the request, and send nothing."),
     "orphans": Option(("--orphans",), "", "Forget the notebooks that no longer exist instead."),
-    "yes": Option(("--yes",), "", "Do not ask first."),
+    "yes": Option(("--yes",), "", "Do not ask first. For `--do`, approve every step."),
     "prune": Option(("--prune",), "", "Drop the answers that no cell uses from the export."),
 }
 BATCH_OPTIONS = "each", "details", "on_error"
 _REPEATABLE = "tools", *(name for name, each in FILTERS.items() if each.is_list)
-CELL_OPTIONS = tuple(name for name in OPTIONS if name not in ("orphans", "yes", "prune"))
+CELL_OPTIONS = tuple(name for name in OPTIONS if name not in ("orphans", "prune"))
 
 
 class Line(NamedTuple):

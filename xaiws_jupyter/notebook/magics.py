@@ -73,6 +73,12 @@ def _ask(workspace: Workspace, line: str, cell: str) -> None:
     # IPython strips indentation and `>>>` prompts from a cell, so its own text is read instead.
     typed = workspace.run.recorder.cell.grok
     prompt = typed.prompt if typed and typed.line == line.strip() else tidy_prompt(cell)
+    if "do" in parsed.given:
+        from .agent.do import do_task
+
+        return do_task(workspace, parsed, prompt)
+    if "yes" in parsed.given:
+        raise InputError("`--yes` approves the steps of `--do`. Add `--do`, or remove it.")
     if "each" in parsed.given:
         from .study.each_cell import ask_each_row
 

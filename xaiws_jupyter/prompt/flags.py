@@ -28,6 +28,7 @@ class Flags(Struct, frozen=True):
     fresh: bool = False
     pin: bool = False
     cells: int = 0
+    vars: bool = False
     dry_run: bool = False
 
 
@@ -39,7 +40,7 @@ ALL_FLAGS = tuple(
 )
 MODEL_FLAGS = ALL_FLAGS[: ALL_FLAGS.index("session")]
 CHAT_FLAGS = (*(name for name in MODEL_FLAGS if name not in ("schema", "code")), "session")
-_SWITCHES = *SERVER_TOOLS, "code", "raw", "no_history", "fresh", "pin", "dry_run"
+_SWITCHES = *SERVER_TOOLS, "code", "raw", "no_history", "fresh", "pin", "vars", "dry_run"
 
 
 def read_flags(given: Mapping[str, Any], allowed: Collection[str] = ALL_FLAGS) -> Flags:

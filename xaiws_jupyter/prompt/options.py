@@ -37,6 +37,8 @@ class Options(Struct, frozen=True):
     """The options in `written` themselves, as JSON values."""
     must_be_whole: bool = False
     """An answer that is empty or cut off is a failure, as in a batch, where nobody reads each."""
+    agent: bool = False
+    """The turn is a `--do` task, which counts its own steps and whose narration is shown."""
 
     def mask(self, text: str) -> str:
         """The text without its secrets. For options from `resolve_options`, this reads no file."""

@@ -223,6 +223,15 @@ class CellRecorder:
         self.records.note_answer(replayed=outcome.replayed)
         return recording.as_answer(value, replayed=outcome.replayed)
 
+    def annotate(self, plan: Plan, recording: Recording, notes: Sequence[str]) -> Recording:
+        """Add notes to an answer that has just been given, in the journal too."""
+        *calls, last = recording.calls
+        recording = replace(recording, calls=(*calls, replace(last, notes=(*last.notes, *notes))))
+        self.recorder.journal.add_answer(
+            self.cell.id, self.cell.stamp, plan.place.repeat, recording
+        )
+        return recording
+
     def show(self, plan: Plan, recording: Recording, markdown: str) -> Record:
         """Return the record for the output that shows this answer."""
         with self.recorder.lock:

@@ -40,6 +40,7 @@ class Grok(Layered):
         strict=True,
     )
     max_tool_rounds = Setting(kinds.positive, 16, "Rounds of tool calls allowed in one turn.")
+    max_steps = Setting(kinds.positive, 50, "Steps allowed in one run of a `%%grok --do` cell.")
     pool_size = Setting(
         kinds.pool,
         512,

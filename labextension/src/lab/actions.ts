@@ -6,6 +6,7 @@ import { GrokNotebook } from "./notebook";
 import { outputsOf } from "./outline";
 import { isGrok } from "./source";
 
+const ASKS_FOR_FIX = /^\s*%grok +fix\b/;
 const OPENS_CHAT = /^[ \t]*%grok +chat\b/m;
 
 const isPrompt = ({ model }: Cell) => model.type === "code" && isGrok(model.sharedModel.source);
@@ -40,7 +41,7 @@ export class Actions {
 
   async regenerate(): Promise<void> {
     const cell = this.#active;
-    if (!cell || !this.onPrompt) return;
+    if (!cell || !this.onPrompt || this.notebook.runs.has(cell.model.id)) return;
     const { fresh } = this.notebook.connection;
     this.#load(cell);
     const { id } = cell.model;
@@ -50,10 +51,10 @@ export class Actions {
 
   async fix(): Promise<void> {
     const next = this.panel.content.widgets[this.panel.content.activeCellIndex + 1];
-    const cell = next?.model.sharedModel.source === "%grok fix" ? next : this.#add("%grok fix");
+    const cell = ASKS_FOR_FIX.test(next?.model.sharedModel.source) ? next : this.#add("%grok fix");
+    if (this.notebook.runs.has(cell.model.id)) return;
     this.#load(cell);
-    await this.#reveal(cell);
-    await this.#run(cell);
+    await Promise.all([this.#run(cell), this.#reveal(cell)]);
   }
 
   async openChat(): Promise<void> {

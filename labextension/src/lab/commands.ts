@@ -33,6 +33,12 @@ export const COMMANDS: Record<string, Command> = {
     run: (actions) => actions.fix(),
     applies: (actions) => actions.onFailure,
   },
+  "xaiws:review": {
+    label: "Go to the Code That Grok Proposes",
+    icon: grokIcon,
+    run: async (actions) => actions.notebook.reviews.waiting?.show("keys"),
+    applies: (actions) => !!actions.notebook.reviews.waiting,
+  },
   [RERUN_STALE]: {
     label: "Re-run Stale Grok Cells",
     icon: staleIcon,
@@ -40,6 +46,15 @@ export const COMMANDS: Record<string, Command> = {
     applies: (actions) => actions.notebook.stale.size > 0,
   },
 };
+
+/** Keep the second click of a double click from our buttons, where it could pay again. */
+export function ignoreDoubleClicks(): void {
+  const ignore = (event: MouseEvent) => {
+    const ours = '[data-command^="xaiws:"], .xaiws-work-line button';
+    if (event.detail > 1 && (event.target as Element).closest?.(ours)) event.stopPropagation();
+  };
+  for (const type of ["mousedown", "click"] as const) window.addEventListener(type, ignore, true);
+}
 
 /** Add the commands. The result brings their buttons up to date. */
 export function addCommands(

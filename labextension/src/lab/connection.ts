@@ -5,6 +5,9 @@ import type { NotebookPanel } from "@jupyterlab/notebook";
 import { type Kernel, KernelMessage } from "@jupyterlab/services";
 import { type JSONObject, UUID } from "@lumino/coreutils";
 import { Signal } from "@lumino/signaling";
+import { answerQuestions, type Question } from "./agent/questions";
+import type { Fix } from "./agent/reviews";
+import type { Step } from "./agent/steps";
 import type { Edit } from "./edits";
 import type { Outline } from "./outline";
 
@@ -53,7 +56,9 @@ export type Staleness = "edited" | "history";
 type Heard =
   | { type: "status"; status: KernelStatus; report: RunReport }
   | { type: "marks"; review: number; stale: Record<string, Staleness> }
-  | Edit;
+  | Edit
+  | Step
+  | Fix;
 
 function inBatches(cells: JSONObject[]): JSONObject[][] {
   const batches: JSONObject[][] = [];
@@ -72,7 +77,9 @@ function inBatches(cells: JSONObject[]): JSONObject[][] {
 /** Keeps a kernel told of one notebook's cells, and hears its marks, status and edits. */
 export class Connection {
   readonly changed = new Signal<this, void>(this);
-  readonly edited = new Signal<this, Edit>(this);
+  readonly edited = new Signal<this, Edit | Step | Fix>(this);
+  /** Answers the question of a cell that is running. */
+  answer = async (_cell: string, _question: Question): Promise<object> => ({});
   /** Cells whose next run must not replay. */
   readonly fresh = new Set<string>();
   readonly reports = new Map<string, RunReport>();
@@ -132,6 +139,11 @@ export class Connection {
     this.#isWorthTrying = true;
   }
 
+  /** Have the kernel undo the work of a `--do` cell. */
+  undo(id: string): void {
+    this.#tell({ undo: id });
+  }
+
   #settle(): void {
     this.#reviewed?.resolve();
     this.#reviewed = undefined;
@@ -155,7 +167,16 @@ export class Connection {
     const send = kernel.sendShellMessage.bind(kernel);
     kernel.sendShellMessage = (message, ...rest) => {
       if (kernel === this.#kernel) this.#prepare(message);
-      return send(message, ...rest);
+      const future = send(message, ...rest);
+      const { cellId, xaiws } = message.metadata;
+      if (future && xaiws && this.#comm && typeof cellId === "string") {
+        answerQuestions(future, this.#comm, async (question) => ({
+          ...(await this.answer(cellId, question)),
+          ...this.#place,
+          ...this.#outline.takeNews(),
+        }));
+      }
+      return future;
     };
   }
 
@@ -178,11 +199,15 @@ export class Connection {
     const news: JSONObject = { ...this.#outline.takeNews(), ...extra };
     if (!Object.keys(news).length && path === this.#path) return;
     this.#path = path;
-    const place = { root: PageConfig.getOption("serverRoot"), path };
+    const place = this.#place;
     const batches = inBatches((news.cells ?? []) as JSONObject[]);
     const last = batches.pop();
     for (const cells of batches) this.#send("comm_msg", { data: { ...place, cells } });
     this.#send("comm_msg", { data: { ...place, ...news, cells: last ?? [] } });
+  }
+
+  get #place(): JSONObject {
+    return { root: PageConfig.getOption("serverRoot"), path: this.#context.localPath };
   }
 
   #open(): void {

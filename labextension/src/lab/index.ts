@@ -11,7 +11,8 @@ import { Signal } from "@lumino/signaling";
 import { setUpDiffs } from "../diff/view";
 import { h } from "../dom";
 import { sidePlugins } from "../side";
-import { addCommands, COMMANDS, RERUN_STALE } from "./commands";
+import { labelWork } from "./agent/labels";
+import { addCommands, COMMANDS, ignoreDoubleClicks, RERUN_STALE } from "./commands";
 import { promptHighlighting } from "./highlight";
 import css from "./lab.css";
 import { markCells } from "./marks";
@@ -33,6 +34,7 @@ const notebooks: JupyterFrontEndPlugin<void> = {
   ) {
     document.head.append(h("style", {}, css));
     const refreshButtons = addCommands(app, tracker, dialogs ?? undefined);
+    ignoreDoubleClicks();
     for (const command of Object.keys(COMMANDS)) palette?.addItem({ command, category: "Grok" });
 
     const item = new StatusItem();
@@ -58,6 +60,7 @@ const notebooks: JupyterFrontEndPlugin<void> = {
     };
     const adopt = (panel: NotebookPanel) => {
       markCells(panel, () => void app.commands.execute(RERUN_STALE));
+      labelWork(panel);
       GrokNotebook.of(panel).updated.connect(refresh, panel);
     };
     tracker.forEach(adopt);

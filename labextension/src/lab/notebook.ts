@@ -1,5 +1,7 @@
 import { NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
 import { Signal } from "@lumino/signaling";
+import { Reviews } from "./agent/reviews";
+import { Steps } from "./agent/steps";
 import { Connection } from "./connection";
 import { costUsdOf } from "./cost";
 import { applyEdit } from "./edits";
@@ -17,6 +19,8 @@ export class GrokNotebook {
   readonly outline: Outline;
   readonly connection: Connection;
   readonly runs: Runs;
+  readonly steps: Steps;
+  readonly reviews = new Reviews(() => this.#panel);
   /** Whether the notebook used us at the last update. */
   inUse = false;
   costUsd = 0;
@@ -38,6 +42,7 @@ export class GrokNotebook {
     this.outline = outline;
     this.connection = connection;
     this.runs = new Runs(context);
+    this.steps = new Steps(context.model);
     const updateSoon = () => {
       this.#timer ||= setTimeout(() => context.isDisposed || this.#update(), DELAY_MS);
     };
@@ -46,14 +51,26 @@ export class GrokNotebook {
       updateSoon();
     });
     connection.changed.connect(updateSoon);
-    connection.edited.connect((_, edit) => applyEdit(context.model, edit, (id) => this.#run(id)));
+    const run = (id: string) => this.#run(id);
+    connection.edited.connect((_, edit) => {
+      if (edit.type === "step") this.steps.apply(edit);
+      else if (edit.type === "fix") this.reviews.offer(edit, run);
+      else applyEdit(context.model, edit, run);
+    });
+    connection.answer = async (cell, { edit, proposal, narration = "" }) => ({
+      applied: !!edit && applyEdit(context.model, edit, run),
+      verdict: proposal ? await this.reviews.ask(cell, proposal, narration) : null,
+    });
     this.runs.queued.connect((_, cell) => {
       outline.freeze(cell);
+      this.reviews.expect();
       updateSoon();
     });
     this.runs.ended.connect((_, cell) => {
       connection.ran(cell.id);
       outline.thaw(cell);
+      this.reviews.dismiss(cell.id);
+      this.steps.ended(cell);
     });
     updateSoon();
   }
@@ -63,8 +80,13 @@ export class GrokNotebook {
     return new Map([...this.connection.stale].filter(([id]) => !this.runs.has(id)));
   }
 
+  get #panel(): NotebookPanel | undefined {
+    const open = [...this.#panels].filter(({ isDisposed }) => !isDisposed);
+    return open.find(({ isVisible }) => isVisible) ?? open[0];
+  }
+
   #run(id: string): void {
-    const panel = [...this.#panels].find(({ isDisposed }) => !isDisposed);
+    const panel = this.#panel;
     const cells = panel?.content.widgets.filter(({ model }) => model.id === id);
     if (panel && cells) void NotebookActions.runCells(panel.content, cells, panel.sessionContext);
   }

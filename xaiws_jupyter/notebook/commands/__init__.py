@@ -41,7 +41,9 @@ def _help(workspace: Workspace, line: Line) -> None:
 
 _SESSION = ("session",)
 _FIX_OPTIONS = tuple(
-    name for name in CELL_OPTIONS if name not in ("schema", "code", "raw", *BATCH_OPTIONS)
+    name
+    for name in CELL_OPTIONS
+    if name not in ("schema", "code", "raw", "do", "yes", *BATCH_OPTIONS)
 )
 COMMANDS = {
     "help": Command(_help, "Show this.", varies=True),
@@ -58,6 +60,7 @@ COMMANDS = {
         _FIX_OPTIONS,
         "[HINT]",
     ),
+    "undo": Command(asking.undo, "Undo the work of the `--do` cell above.", varies=True),
     "chat": Command(
         asking.chat, "Open a chat that starts from the cells above.", CHAT_FLAGS, "[NAME]"
     ),

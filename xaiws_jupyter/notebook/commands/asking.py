@@ -1,4 +1,4 @@
-"""`fix` and `chat`."""
+"""`fix`, `undo` and `chat`."""
 
 from msgspec.structs import replace
 
@@ -37,6 +37,12 @@ def _failure(workspace: Workspace, above: str) -> str | None:
     failures, document = workspace.failures, workspace.document
     known = (failures.get(id) for id in (above, *reversed(failures)) if document.get(id))
     return next(filter(None, known), workspace.capture.earlier_failure)
+
+
+def undo(workspace: Workspace, line: Line) -> None:
+    from ..agent.undo import undo_nearest
+
+    undo_nearest(workspace)
 
 
 def chat(workspace: Workspace, line: Line) -> None:

@@ -25,6 +25,7 @@ class Transcript:
         self._tools: dict[str, dict[str, str]] = {}
         self.notices: list[str] = []
         self._taken = 0, 0
+        self._narrated = 0
         self._replaced: set[str] = set()
         self._retracted: tuple[str, str] | None = None
 
@@ -76,6 +77,12 @@ class Transcript:
         }
         change |= {name: value for name, value in self._lists().items() if name in replaced}
         return change if any(change.values()) else None
+
+    def take_narration(self) -> str:
+        """Return the text that has come since this was last called."""
+        text = self.text
+        said, self._narrated = text[self._narrated :], len(text)
+        return said.strip()
 
     def snapshot(self) -> Change:
         return {"reset": True, "text": self.text, "thinking": self.thinking, **self._lists()}

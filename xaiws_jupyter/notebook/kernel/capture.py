@@ -1,8 +1,9 @@
 """Keeps each cell's outputs in the kernel, since during Run All the saved file has none."""
 
+import contextlib
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,9 +12,12 @@ MAX_TOTAL_CHARS = 32 * 2**20
 PICTURES = "image/png", "image/jpeg"
 _RICH_TEXTS = "text/markdown", "text/latex", "text/html"
 _OUTPUTS = "stream", "display_data", "execute_result", "error"
+_ROUTED = (*_OUTPUTS, "update_display_data", "clear_output")
 
 Output = dict[str, Any]
 """An output as a notebook file holds it."""
+Route = Callable[[str, Output], tuple[str, Output] | None]
+"""Takes a message's type and content, and gives those to keep in their place, if any."""
 
 
 def readable(data: dict[str, Any]) -> dict[str, Any]:
@@ -52,6 +56,7 @@ class Capture:
         self.earlier_failure: str | None = None
         self._request, self.running = "", CapturedCell("")
         self.stop: Callable[[], None] = lambda: None
+        self._route: tuple[Route, bool] | None = None
         self._chars = 0
         self._lock = threading.RLock()
 
@@ -61,8 +66,16 @@ class Capture:
         session = shell.kernel.session
         send = session.send
 
-        def send_and_keep(*arguments: Any, **named: Any) -> Any:
-            message = send(*arguments, **named)
+        def send_and_keep(stream: Any, msg_or_type: Any, *more: Any, **named: Any) -> Any:
+            message = msg_or_type
+            if self._route and (message in _ROUTED if type(message) is str else True):
+                if type(message) is str:
+                    given = dict(zip(("content", "parent", "ident"), more, strict=False)) | named
+                    message = session.msg(message, given.pop("content"), given.pop("parent", None))
+                    more, named = (), given
+                if not self._reroute(message, *self._route):
+                    return message
+            message = send(stream, message, *more, **named)
             if message and (message.get("parent_header") or {}).get("msg_id") == self._request:
                 with self._lock:
                     self._keep(message["header"]["msg_type"], message["content"])
@@ -83,6 +96,31 @@ class Capture:
             self._request, self.running = request, CapturedCell(source)
             self.cells[cell] = self.running
             return self.running
+
+    @contextlib.contextmanager
+    def routed(self, route: Route, *, sends: bool) -> Iterator[None]:
+        """Pass the outputs of an inner cell through `route`. Unless it `sends`, only keep them."""
+        sys.stdout.flush()
+        sys.stderr.flush()
+        outer, self._route = self.running, (route, sends)
+        try:
+            yield
+        finally:
+            self.running, self._route = outer, None
+
+    def _reroute(self, message: Any, route: Route, sends: bool) -> bool:
+        """Change a message as the route says, and return whether it is still to be sent."""
+        kind = message["header"]["msg_type"]
+        if kind not in _ROUTED or message["parent_header"].get("msg_id") != self._request:
+            return True
+        if (routed := route(kind, message["content"])) is None:
+            return False
+        message["msg_type"] = message["header"]["msg_type"] = routed[0]
+        message["content"] = routed[1]
+        if not sends:
+            with self._lock:
+                self._keep(*routed)
+        return sends
 
     def _look_back(self, shell: Any, in_cell: bool) -> None:
         self.earlier_sources = shell.history_manager.input_hist_raw[1 : -1 if in_cell else None]

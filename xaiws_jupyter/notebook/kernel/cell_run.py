@@ -21,6 +21,8 @@ class CellRun:
     blank: BlankOutput | None = None
     thread: int | None = None
     """The thread that may show things in the cell."""
+    is_inner: bool = False
+    """The agent is running it, inside its own cell."""
     told: set[str] = field(default_factory=set)
 
     @property

@@ -1,13 +1,15 @@
 """What happens before and after each cell."""
 
+import contextlib
 import threading
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from ...diagnostics import warn
 from ...document.record import Record, as_metadata
 from ..display.blank_output import BLANK, BlankOutput
 from .cell_run import CellRun
-from .request import Request, read_request
+from .request import Lab, Request, read_request
 
 if TYPE_CHECKING:
     from .workspace import Workspace
@@ -27,6 +29,7 @@ class Hooks:
         self._workspace, self._shell = workspace, workspace.shell
         self._events = {"pre_run_cell": self._before_cell, "post_run_cell": self._after_cell}
         self._depth = 0
+        self._inner_id: str | None = None
 
     def attach(self) -> None:
         """Begin to listen, with the cell that is running now if there is one."""
@@ -44,6 +47,16 @@ class Hooks:
         for event, hook in self._events.items():
             self._shell.events.unregister(event, hook)
 
+    @contextlib.contextmanager
+    def inner_cell(self, id: str) -> Iterator[None]:
+        """Count the next cell that runs inside this one as the page's cell `id`, on its own."""
+        outer = self._workspace.running, self._depth
+        self._inner_id = id
+        try:
+            yield
+        finally:
+            (self._workspace.running, self._depth), self._inner_id = outer, None
+
     def _before_cell(self, info: Any) -> None:
         if threading.current_thread() is not threading.main_thread():
             return
@@ -53,7 +66,12 @@ class Hooks:
         unloads = "unload_ext" in info.raw_cell and self._workspace.has_magics
         (loaded.add if unloads else loaded.discard)("xaiws_jupyter")
         request, running = read_request(self._shell), self._workspace.running
-        if running and running.request.id == request.id:
+        if inner_id := self._inner_id:
+            self._inner_id = None
+            lab = request.lab and Lab(request.lab.page)
+            self._begin(request._replace(cell_id=inner_id, lab=lab), info.raw_cell)
+            self._workspace.run.is_inner = True
+        elif running and running.request.id == request.id:
             self._depth += 1
         else:
             self._begin(request, info.raw_cell)

@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from ...agent.approval import Verdict
 from ...digests import nonce
 from ...document.ipynb import with_outputs
 from ...document.providers import LivePage
@@ -42,18 +43,28 @@ class _Update(Struct):
     order: list[str] | None = None
     review: int | None = None
     """The page wants the stale marks back, under this number."""
+    undo: str | None = None
+    """The `--do` cell whose work the user wants undone."""
+    applied: bool = False
+    """In a reply to `Page.ask`, whether the edit was made."""
+    verdict: Verdict | None = None
 
 
 class Page:
     """One page's connection: its document comes in, and marks, status and edits go out.
 
-    A page hears the kernel at any time. The kernel hears a page only between cells.
+    A page hears the kernel at any time. The kernel hears a page between cells, and in `ask`.
     """
 
-    def __init__(self, comm: Any, on_update: Callable[["Page", int | None], None]) -> None:
+    def __init__(
+        self,
+        comm: Any,
+        on_update: Callable[["Page", int | None], None],
+        on_undo: Callable[["Page", str], None],
+    ) -> None:
         self.provider = LivePage()
         self.path: str | None = None
-        self._comm, self._on_update = comm, on_update
+        self._comm, self._on_update, self._on_undo = comm, on_update, on_undo
         self._status: dict[str, object] = {}
         comm.on_msg(self._receive)
 
@@ -77,6 +88,18 @@ class Page:
         """Queue a cell, unless its text is no longer `source`."""
         self._send("run", id=id, source=source)
 
+    def ask(self, **question: object) -> _Update:
+        """From a running cell, have the page make an `edit` or show a `proposal`, and wait.
+
+        This travels as a request for input. The reply also brings the document up to date.
+        """
+        reply = input(f"{self._comm.comm_id} {msgspec.json.encode(question).decode()}")
+        return self._take(json.loads(reply))
+
+    def send_step(self, id: str, kind: str, content: dict[str, Any]) -> None:
+        """Send an output of a cell that the agent runs, or other news of its work."""
+        self._send("step", id=id, kind=kind, content=content)
+
     def send_marks(self, review: int, stale: object) -> None:
         self._send("marks", review=review, stale=stale)
 
@@ -94,10 +117,16 @@ class Page:
 
     def _receive(self, message: dict[str, Any]) -> None:
         try:
-            update = msgspec.convert(message["content"]["data"], _Update)
-            self.provider.update([cell.read() for cell in update.cells], update.order)
+            update = self._take(message["content"]["data"])
         except (msgspec.ValidationError, KeyError):
             self.close()  # The page then connects anew, and sends everything.
             return
         self.path = str(Path(update.root, update.path)) if update.root else None
         self._on_update(self, update.review)
+        if update.undo:
+            self._on_undo(self, update.undo)
+
+    def _take(self, data: object) -> _Update:
+        update = msgspec.convert(data, _Update)
+        self.provider.update([cell.read() for cell in update.cells], update.order)
+        return update

@@ -49,12 +49,12 @@ class Workspace:
         self._providers: dict[tuple[str, bool], Provider] = {}
         self._named_path: str | None = None
         self._outside = CellRun(CellRecorder(self.recorder, Provider(), make_cell("outside", "")))
-        self._hooks = Hooks(self)
+        self.hooks = Hooks(self)
         atexit.register(self.close)
         if self.has_kernel:
             shell.kernel.comm_manager.register_target(TARGET, self._open_page)
         if shell is not None:
-            self._hooks.attach()
+            self.hooks.attach()
 
     @property
     def has_kernel(self) -> bool:
@@ -137,7 +137,7 @@ class Workspace:
     def detach(self) -> None:
         """Leave the shell as it was before we were loaded."""
         global _current
-        self._hooks.detach()
+        self.hooks.detach()
         if self.has_kernel:
             self.shell.kernel.comm_manager.unregister_target(TARGET, self._open_page)
         for page in self._pages.values():
@@ -176,8 +176,14 @@ class Workspace:
             return
         if len(self._pages) >= MAX_PAGES:
             self._pages.pop(next(iter(self._pages))).close()
-        self._pages[comm.comm_id] = Page(comm, self._page_changed)
+        self._pages[comm.comm_id] = Page(comm, self._page_changed, self._undo)
         comm.on_close(lambda message: self._pages.pop(comm.comm_id, None))
+
+    def _undo(self, page: Page, id: str) -> None:
+        from ..agent.undo import undo
+
+        if cell := page.provider.document.get(id):
+            undo(self, page, cell)
 
     def _page_changed(self, page: Page, review: int | None) -> None:
         if review is None:
