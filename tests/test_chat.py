@@ -151,13 +151,13 @@ def test_an_inserted_cell_carries_the_flags_and_images_of_its_turn(notebook, xai
     ChatPage(notebook, f"%grok chat {flags} -s side").ask("\n  Colour?\n", [png()], effort="high")
     chat = ChatPage(notebook, None)
 
-    source = chat.cell(0, "inserted")["source"]
+    made = chat.request("insert", index=0)
 
-    assert notebook.run(source, id="inserted").text == "Red"
+    assert notebook.run(made["source"], id=made["cell"]).text == "Red"
     assert len(xai.requests) == 1
     notebook.run("%%grok -s side\nSure?")
     assert xai.requests[-1].images == [png()]
-    assert "options have changed" in ChatPage(notebook).cell(0, "other")["error"]
+    assert "options have changed" in ChatPage(notebook).request("insert", index=0)["error"]
 
 
 def test_a_second_page_and_bad_messages_get_errors_and_spoil_nothing(notebook, xai):
@@ -167,7 +167,7 @@ def test_a_second_page_and_bad_messages_get_errors_and_spoil_nothing(notebook, x
     assert "blank" in chat.ask(" ")["error"]
     assert "image" in chat.ask("What?", [b"not an image"])["error"]
     assert "no longer" in chat.ask("What?", **{"from": 3})["error"]
-    assert "no longer" in chat.cell(3, "cell")["error"]
+    assert "no longer" in chat.request("insert", index=3)["error"]
     assert xai.requests == []
     chat.start("First")
 

@@ -143,7 +143,7 @@ def test_an_answer_shows_its_thinking_tools_code_sources_and_cost(lab, xai):
     expect(lab.chat.node).to_contain_text("Copied.")
     assert lab.js("navigator.clipboard.readText()") == code
     press(turn.locator(".xaiws-code-bar"), "Insert as cell")
-    assert lab.sources[2:] == [code]
+    lab.until(lambda: lab.sources[2:] == [code])
     assert lab.outputs(2) == []
 
 

@@ -245,7 +245,7 @@ def test_the_palette_opens_one_chat(lab):
     lab.command("apputils:activate-command-palette")
     lab.page.keyboard.type("Grok")
     labels = lab.page.locator(".lm-CommandPalette-itemLabel", has_text="Grok")
-    expect(labels).to_have_count(6)
+    expect(labels).to_have_count(11)
 
     labels.filter(has_text="Open Grok Chat").click()
 

@@ -116,9 +116,8 @@ def test_a_restart_keeps_the_chats_turns_and_the_unanswered_question(lab, xai, g
 
     expect(lab.chat.node).to_contain_text("The kernel has stopped")
     lab.command("xaiws:open-chat")
-    expect(lab.chat.questions).to_have_text(["One"])
-    expect(lab.chat.field).to_have_value("Two")
-    lab.chat.field.press("Enter")
+    expect(lab.chat.questions).to_have_text(["One", "Two"])
+    lab.chat.button("Retry").click()
     expect(lab.chat.settled()).to_contain_text("Answered")
     assert xai.requests[-1].assistant_messages == ["Kept"]
 

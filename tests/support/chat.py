@@ -54,6 +54,6 @@ class ChatPage:
             self.transcript.update(self.hear("saved", parent=request)["output"])
         return ending
 
-    def cell(self, index, id):
-        self.send("cell", id=id, index=index)
-        return self.hear("cell")
+    def request(self, type, **fields):
+        """The kernel's reply."""
+        return self.hear("reply", parent=self.send(type, id=new_id(), **fields))

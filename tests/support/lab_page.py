@@ -1,5 +1,6 @@
 """A notebook in a real page of JupyterLab or Notebook 7."""
 
+import contextlib
 import time
 
 import nbformat
@@ -61,6 +62,7 @@ class LabPage:
             }
         })()""")
         if not self.notebook7:
+            self.js("app.shell.collapseRight()")
             # It opens a moment later, and would take the place of the next notebook.
             self.page.wait_for_selector(".jp-Launcher")
 
@@ -126,7 +128,51 @@ class LabPage:
 
     @property
     def chat(self):
-        return ChatPanel(self.page.locator(".xaiws-chat"))
+        return ChatPanel(self.page.locator(".xaiws-chat-host .xaiws-chat"))
+
+    @property
+    def side(self):
+        """The chat in the side panel."""
+        return ChatPanel(self.page.locator(".xaiws-panel .xaiws-chat"))
+
+    def open_side(self):
+        self.command("xaiws:open-panel")
+        return self.side
+
+    @contextlib.contextmanager
+    def busy(self, before="", after=""):
+        """Run a new last cell, which does not end until the block does."""
+        began, end = (self.server.root / new_id() for _ in range(2))
+        wait = f"while not os.path.exists({str(end)!r}): time.sleep(0.02)"
+        source = f"import os, time\n{before}\nos.mkdir({str(began)!r})\n{wait}\n{after}"
+        active = self.js("panel.content.activeCellIndex")
+        self.js("void panel.model.sharedModel.addCell({ cell_type: 'code', source: it })", source)
+        self.select(len(self.sources) - 1)
+        self.start("notebook:run-cell")
+        self.until(began.exists)
+        self.select(active)
+        try:
+            yield
+        finally:
+            end.touch()
+        self.until_js("panel.sessionContext.session.kernel.status === 'idle'")
+
+    @contextlib.contextmanager
+    def losing_packets(self):
+        """Nothing passes between the page and its kernel, and then the page connects again."""
+        kernel = "panel.sessionContext.session.kernel"
+        self.js(f"void Object.assign({kernel}._ws, {{ onmessage: null, send() {{}} }})")
+        yield
+        self.js(f"{kernel}.reconnect()")
+
+    def drop_subshells(self):
+        """Have the page treat its kernel as it does ipykernel 6."""
+        kernel = "panel.sessionContext.session.kernel"
+        self.js(f"void Object.defineProperty({kernel}, 'supportsSubshells', {{ value: false }})")
+
+    def rename(self, name):
+        self.js("panel.context.rename(it)", name)
+        self.path = self.path.with_name(name)
 
     def _load(self, route):
         self.server.disable_extensions(self._disabled)
@@ -155,6 +201,7 @@ class ChatPanel:
         self.field = node.get_by_role("textbox", name="Message", exact=True)
         self.turns = node.locator(".xaiws-turn:not([hidden])")
         self.questions = self.turns.get_by_role("group", name="You")
+        self.chips = node.locator(".xaiws-chips [aria-expanded]")
         self.log = node.get_by_role("log")
 
     def button(self, name):

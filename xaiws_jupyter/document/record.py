@@ -62,6 +62,8 @@ class Record(Struct, frozen=True, omit_defaults=True):
     prompts: tuple[str, ...] = ()
     """What the user typed in a chat, which its transcript shows as well."""
     images: tuple[int, ...] = ()
+    attached: dict[str, tuple[str, ...]] = {}
+    """The labels of the cells and outputs that went with a chat's turns, by the answer's id."""
 
     @property
     def recordings(self) -> tuple[Recording, ...]:

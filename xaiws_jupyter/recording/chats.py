@@ -4,10 +4,15 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from ..conversation.record import Recording
 from ..document.record import Record
+from ..policy.items import Item
 from .cell_recorder import CellRecorder
 from .export import EXPORTED
 from .journal_format import put_record
+from .recorder import Recorder
+
+Texts = list[tuple[str, str] | None]
 
 
 def read_chat(run: CellRecorder, name: str) -> Record | None:
@@ -47,6 +52,19 @@ def write_chat(run: CellRecorder, record: Record) -> None:
 def give_to_cell(run: CellRecorder, id: str, record: Record) -> None:
     """Make a record the own earlier answer of a cell that is about to be inserted."""
     run.recorder.journal.database.write(*put_record(id, record))
+
+
+def write_attached(recorder: Recorder, recording: Recording, texts: Texts) -> None:
+    """Keep the labelled texts that went with a turn. None holds the place of an image."""
+    recorder.journal.add_note(f"attached:{recording.link}", texts)
+
+
+def read_attached(recorder: Recorder, recording: Recording) -> tuple[list[Item], Texts]:
+    """Return a turn's message as it was sent, and its texts, as far as this machine has them."""
+    with recorder.lock:
+        segments = recorder.journal.segments(recording.link)
+        texts = recorder.journal.note(f"attached:{recording.link}", Texts)
+    return segments[0] if segments else [], texts or []
 
 
 def _shown(run: CellRecorder, name: str) -> Iterator[Record]:

@@ -18,6 +18,11 @@ class Grok(Layered):
     max_tokens = Setting[int | None](
         kinds.positive, None, "Limit on an answer's visible tokens. Values under 16 act as 16."
     )
+    completion_model = Setting(
+        kinds.word,
+        "grok-4.20-0309-non-reasoning",
+        "The model that completes code in the editor. One that thinks is too slow for this.",
+    )
     mode = Setting(
         kinds.one_of("auto", "replay", "live"),
         "auto",

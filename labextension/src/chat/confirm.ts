@@ -7,8 +7,7 @@ export function confirmingButton(
   act: () => void,
   title: string,
 ): HTMLButtonElement {
-  const press = ({ detail: clicks }: MouseEvent) => {
-    if (clicks > 1) return; // A double click leaves no time to read the warning.
+  const press = () => {
     const question = element.textContent === label && warning();
     element.textContent = question || label;
     if (!question) act();

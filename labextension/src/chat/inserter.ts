@@ -1,23 +1,46 @@
-import type { Host } from "../widget";
+import { addLoadCell } from "../loading";
+import type { Store } from "./store";
 
+/** What the kernel makes a cell of: a finished turn, or code. */
+export type Wanted = { index: number } | { source: string };
+
+interface NewCell {
+  cell?: string;
+  source: string;
+  /** The kernel has added it by the page protocol, as it does where the extension is. */
+  inserted?: boolean;
+}
+
+/** Adds cells below the chat's place in the notebook, each after the last. */
 export class Inserter {
-  #inserted = new Set<string>();
-  #host: Host | undefined;
-  #chat: HTMLElement;
+  #added = new Set<string>();
+  #store: Store;
+  #cellIndex: () => number;
 
-  constructor(host: Host | undefined, chat: HTMLElement) {
-    this.#host = host;
-    this.#chat = chat;
+  constructor(store: Store, cellIndex: () => number) {
+    this.#store = store;
+    this.#cellIndex = cellIndex;
   }
 
-  /** Add an unrun cell below the chat and the cells it added before. False if there is no way. */
-  insert(cell: { id?: string; source: string }): boolean {
-    const notebook = this.#host?.context?.model?.sharedModel;
-    if (!notebook) return false;
-    const own = this.#chat.closest<HTMLElement>(".jp-Cell")?.dataset.windowedListIndex;
-    let at = own === undefined ? notebook.cells.length : Number(own) + 1;
-    while (this.#inserted.has(notebook.cells[at]?.id)) at++;
-    this.#inserted.add(notebook.insertCell(at, { cell_type: "code", ...cell }).id);
-    return true;
+  /** Add a cell that is not run. If this front end offers no way to, return its text instead. */
+  async insert(wanted: Wanted): Promise<string | undefined> {
+    const notebook = this.#store.port.host.context?.model?.sharedModel;
+    const cells = notebook?.cells ?? [];
+    let at = Math.min(this.#cellIndex() + 1, cells.length);
+    while (this.#added.has(cells[at]?.id)) at++;
+    const made = await this.#make(wanted, cells[at - 1]?.id ?? "");
+    if (!notebook) return made.source;
+    const cell = { cell_type: "code", id: made.cell, source: made.source };
+    const id = made.inserted ? `${made.cell}` : notebook.insertCell(at, cell).id;
+    this.#added.add(id);
+    if (!("source" in wanted)) addLoadCell(notebook, id);
+    return undefined;
+  }
+
+  /** Code needs nothing of the kernel, so it does not wait for one that is busy or gone. */
+  #make(wanted: Wanted, after: string): Promise<NewCell> | NewCell {
+    const isFree = !this.#store.closed && this.#store.port.host.kernel?.status === "idle";
+    if ("source" in wanted && !isFree) return wanted;
+    return this.#store.request<NewCell>({ type: "insert", after, ...wanted });
   }
 }

@@ -1,83 +1,70 @@
 /** The chat as the page knows it, and its messages with `chat/messages.py`. */
 
-import { type Answer, applyChange, type Change, NO_ANSWER } from "../answer/view";
-import type { Model } from "../widget";
-import { type Output, Transcript } from "./transcript";
+import { applyChange, NO_ANSWER } from "../answer/view";
+import { newId } from "../aside";
+import type { Host } from "../widget";
+import { Kept } from "./kept";
+import {
+  type Buffers,
+  type Choice,
+  type Facts,
+  type Finished,
+  filesOf,
+  isActive,
+  isText,
+  type Message,
+  type Question,
+  type State,
+  type Turn,
+  withFiles,
+} from "./protocol";
+import { answerIds, type Output } from "./transcript";
 
-/** What a turn was asked. `from` is the index of the finished turn that it is to replace. */
-export interface Question {
-  prompt: string;
-  files: Blob[];
-  from: number | null;
+const NEVER_ARRIVED = "The connection was lost before the kernel got this message.";
+
+/** How a chat reaches its kernel and its notebook: as a widget, or as the panel. */
+export interface Port {
+  readonly host: Host;
+  send(message: object, buffers?: ArrayBuffer[]): Promise<void>;
+  save(output: Output): void;
 }
 
-interface Outcome {
-  citations: { url: string; title: string }[];
-  model: string;
-  tokens: number;
-  cost_usd: number | null;
-}
-
-export interface Turn extends Question {
-  id: string;
-  status: "waiting" | "running" | "done" | "stopped" | "failed";
-  images: number;
-  answer: Answer;
-  outcome?: Outcome;
-  error?: string;
-}
-
-type Finished = Pick<Turn, "prompt" | "images" | "answer" | "outcome">;
-type Attempt = Pick<Turn, "id" | "prompt" | "images" | "from">;
-type Failure = { status: "stopped" | "failed"; error: string };
-
-type Message =
-  | {
-      type: "state";
-      name: string;
-      inherited: number;
-      models: Record<string, string[]>;
-      turns: Finished[];
-      attempt: (Attempt & { change: Change; failure: Failure | null }) | null;
-    }
-  | ({ type: "started"; inherited: number } & Attempt)
-  | { type: "change"; id: string; change: Change }
-  | { type: "finished"; id: string; index: number; turn: Finished }
-  | ({ type: "failed"; id: string } & Failure)
-  | { type: "saved"; output: Output }
-  | { type: "cell"; id: string; source?: string; error?: string };
-
-export type ChatModel = Model<Message, { model: string; effort: string | null }>;
-
-const newId = () => Math.random().toString(36).slice(2);
-
-export const isActive = ({ status }: Turn) => status === "waiting" || status === "running";
-
-function done(turn: Finished, id = newId()): Turn {
-  return { ...turn, id, status: "done", files: [], from: null };
+export interface Parts {
+  draft: string;
+  files: File[];
+  /** Half-typed edits, by the id of their answer or else of their message. */
+  edits: [string, string][];
+  unanswered: Turn[];
+  /** The stops that the kernel has yet to confirm: a message's id, and its answer's if it came. */
+  unwanted: [string, string][];
+  choice: { picked: Choice; given: Choice };
 }
 
 export class Store {
-  /** "loading" lasts until a kernel has answered, which never happens in a saved notebook. */
-  link: "loading" | "live" | "lost" = "loading";
+  /** Why the chat cannot go on, if it cannot. */
+  closed = "";
+  /** It is live in another cell now. */
+  hasMoved = false;
   name = "";
-  inherited = 0;
+  facts: Facts = { inherited: 0, spent_usd: 0, default_model: "", keyless: null };
   models: Record<string, string[]> = {};
   /** A turn that changes is replaced, so views compare them by identity. */
   turns: Turn[] = [];
+  /** What is being written. It is unset until the browser's copy has been read. */
+  drafts?: Pick<Parts, "draft" | "files" | "edits">;
   readonly listeners = new Set<() => void>();
-  readonly model: ChatModel;
-  readonly transcript: Transcript;
-  #cellRequests = new Map<string, (reply: { source?: string; error?: string }) => void>();
+  readonly port: Port;
+  #kept?: Kept<Parts>;
+  #keptTurns = "";
+  #given?: Choice;
+  #choice?: Parts["choice"];
+  #unwanted = new Map<string, string>();
+  /** A message that may have been lost, and the `sync` whose answer will tell. */
+  #doubt?: { message: string; sync: string };
+  #requests = new Map<string, (reply: { error?: string }) => void>();
 
-  constructor(model: ChatModel) {
-    this.model = model;
-    this.transcript = new Transcript(model.widget_manager);
-    model.on("msg:custom", (message, buffers) => this.#receive(message, buffers));
-    model.on("comm_live_update", () => this.#loseKernel());
-    model.widget_manager?.kernel?.disposed?.connect(() => this.#loseKernel());
-    // A new chat sends its state unasked. One that a reloaded page restores does not.
-    setTimeout(() => this.link === "loading" && model.send({ type: "sync" }), 100);
+  constructor(port: Port) {
+    this.port = port;
   }
 
   get active(): Turn | undefined {
@@ -89,7 +76,48 @@ export class Store {
   }
 
   get canAsk(): boolean {
-    return this.link === "live" && !this.active;
+    return !this.closed && !this.active;
+  }
+
+  /** The model and effort of the next message. A pick holds until the chat's flags change. */
+  get choice(): Choice {
+    const given = this.#given ?? this.#choice?.given;
+    const holds = JSON.stringify(given) === JSON.stringify(this.#choice?.given);
+    const { model = null, effort = null } = (holds ? this.#choice?.picked : given) ?? {};
+    return { model: model ?? (this.facts.default_model || null), effort };
+  }
+
+  /** Whether this is what the chat would use if nothing had been picked. */
+  isDefault({ model, effort }: Choice): boolean {
+    const given = this.#given;
+    return model === (given?.model ?? this.facts.default_model) && effort === given?.effort;
+  }
+
+  pick(picked: Choice): void {
+    this.#choice = { picked, given: this.#given ?? { model: null, effort: null } };
+    this.#kept?.write("choice", this.#choice);
+    this.#notify();
+  }
+
+  /** Begin with these turns, and with what the browser has kept of the chat of this name. */
+  async restore(name: string, finished: Finished[]): Promise<void> {
+    const kept = new Kept<Parts>(this.port.host.context, name);
+    const { draft = "", files = [], edits = [], ...rest } = await kept.read();
+    this.name = name;
+    this.#kept = kept;
+    this.#choice = rest.choice;
+    this.#unwanted = new Map(rest.unwanted);
+    // No earlier page is still sending, so the first state settles whatever was on its way.
+    this.turns = (rest.unanswered ?? []).map((t) =>
+      isActive(t) ? { ...t, status: "running" } : t,
+    );
+    this.#arrange(finished);
+    this.drafts = { draft, files, edits };
+  }
+
+  write<Part extends "draft" | "files" | "edits">(part: Part, value: Parts[Part]): void {
+    Object.assign(this.drafts ?? {}, { [part]: value });
+    this.#kept?.write(part, value);
   }
 
   /** What a new answer in place of the finished turn at `index` drops: it, and all after it. */
@@ -101,93 +129,176 @@ export class Store {
   /** Send a question, in place of the failed turn `instead` if one is given. */
   async ask({ prompt, files, from }: Question, instead?: Turn): Promise<void> {
     const id = newId();
-    const images = files.length || (from === null ? 0 : this.finished[from].images);
+    const { images, texts } =
+      files.length || from === null ? withFiles(files) : this.finished[from];
     this.turns = this.turns.filter((turn) => turn !== instead);
-    this.#begin({ id, prompt, from, images }, files, "waiting");
+    this.#begin({ id, prompt, files, from, images, texts, status: "waiting" });
     this.#notify();
-    const choice = { model: this.model.get("model"), effort: this.model.get("effort") };
+    const labels = files.map((file) => (isText(file) ? file.name : null));
     try {
       const buffers = await Promise.all(files.map((file) => file.arrayBuffer()));
-      this.model.send({ type: "send", id, prompt, from, ...choice }, undefined, buffers);
+      if (this.active?.id !== id) return;
+      await this.port.send({ type: "send", id, prompt, from, labels, ...this.choice }, buffers);
     } catch (error) {
-      this.#update(id, () => ({ status: "failed", error: `Nothing was sent. ${error}` }));
+      this.#update(id, () => ({ status: "failed", error: `Nothing was sent. ${explain(error)}` }));
       this.#notify();
     }
   }
 
+  /** Show the answer as stopped at once. A kernel that hears of it late takes the turn back. */
   stop(): void {
-    this.model.send({ type: "stop" });
-  }
-
-  clear(): void {
-    this.model.send({ type: "clear" });
+    const id = this.active?.id;
+    if (!id) return;
+    this.#unwanted.set(id, "");
+    this.#update(id, () => ({ status: "stopped" }));
+    this.tell({ type: "stop", id });
+    this.#notify();
   }
 
   dismiss(turn: Turn): void {
     this.turns = this.turns.filter((other) => other !== turn);
-    this.model.send({ type: "dismiss", id: turn.id });
+    this.tell({ type: "dismiss", id: turn.id });
     this.#notify();
   }
 
-  /** A `%%grok` cell that replays a finished turn. The kernel keeps the answer under its id. */
-  cellFor(turn: Turn): Promise<{ id: string; source: string }> {
-    const id = newId() + newId();
-    this.model.send({ type: "cell", id, index: this.finished.indexOf(turn) });
+  /** Ask for the kernel's state, as after messages may have been lost. */
+  sync(): void {
+    this.#doubt = { message: this.active?.id ?? "", sync: newId() };
+    this.tell({ type: "sync", id: this.#doubt.sync });
+  }
+
+  /** Send a message that may as well be lost if there is no kernel. */
+  tell(message: object): void {
+    this.port.send(message).catch(() => undefined);
+  }
+
+  /** Send a message, and return the kernel's reply. */
+  request<Reply>(message: object): Promise<Reply> {
+    const id = newId();
     return new Promise((resolve, reject) => {
-      this.#cellRequests.set(id, ({ source, error }) =>
-        source ? resolve({ id, source }) : reject(error),
+      this.#requests.set(id, (reply) =>
+        reply.error ? reject(reply.error) : resolve(reply as Reply),
       );
+      this.port.send({ ...message, id }).catch(reject);
     });
   }
 
-  #receive(message: Message, buffers: DataView[]): void {
+  /** Note that the kernel has gone. With a reason, the chat is closed. */
+  interrupt(why = ""): void {
+    this.closed = why;
+    this.#update(this.active?.id ?? "", () => ({ status: "stopped" }));
+    for (const settle of this.#requests.values()) settle({ error: "The kernel has stopped." });
+    this.#requests.clear();
+    this.#notify();
+  }
+
+  receive(message: Message, buffers: Buffers = []): void {
     switch (message.type) {
-      case "state": {
-        const { name, inherited, models, turns, attempt } = message;
-        // A question that is still on its way to the kernel is not in the kernel's state.
-        const unsent = this.turns.filter((t) => t.status === "waiting" && t.id !== attempt?.id);
-        Object.assign(this, { link: "live", name, inherited, models });
-        this.turns = [...turns.map((turn) => done(turn)), ...unsent];
-        if (attempt) {
-          const files = buffers.map((view) => new Blob([view as DataView<ArrayBuffer>]));
-          const answer = applyChange(NO_ANSWER, attempt.change);
-          this.#begin(attempt, files, "running");
-          this.#update(attempt.id, () => ({ answer, ...attempt.failure }));
+      case "state":
+        this.#adopt(message, buffers);
+        break;
+      case "started": {
+        const attached = withFiles(filesOf(message, buffers));
+        const status = this.#unwanted.has(message.id) ? "stopped" : "running";
+        if (!this.#update(message.id, () => ({ status, ...attached })) && status === "running") {
+          this.#begin({ ...message, ...attached, status });
         }
         break;
       }
-      case "started":
-        this.inherited = message.inherited;
-        if (!this.#update(message.id, () => ({ status: "running" }))) {
-          this.#begin(message, [], "running");
-        }
-        break;
       case "change":
+        if (this.#unwanted.has(message.id)) return;
         this.#update(message.id, ({ answer }) => ({ answer: applyChange(answer, message.change) }));
         break;
-      case "finished": {
-        const replaced = new Set(this.replacedAt(message.index));
-        this.turns = this.turns.filter((turn) => !replaced.has(turn) && turn.id !== message.id);
-        this.turns.push(done(message.turn, message.id));
+      case "finished":
+        this.#finish(message.id, message.index, message.turn);
         break;
-      }
       case "failed":
+        if (this.#unwanted.delete(message.id)) break;
         this.#update(message.id, () => ({ status: message.status, error: message.error }));
         break;
-      case "saved":
-        if (!this.transcript.write(this.name, message.output)) this.model.send({ type: "display" });
+      case "facts":
+        this.facts = message.facts;
         break;
-      case "cell":
-        this.#cellRequests.get(message.id)?.(message);
-        this.#cellRequests.delete(message.id);
+      case "saved":
+        if (!answerIds(message.output).some((id) => this.#isUnwanted(id))) {
+          this.port.save(message.output);
+        }
+        break;
+      case "reply":
+        this.#requests.get(message.id)?.(message);
+        this.#requests.delete(message.id);
+        break;
+      case "closed":
+        this.hasMoved = !!message.moved;
+        if (this.hasMoved) this.#kept = undefined;
+        this.interrupt(message.why);
     }
     this.#notify();
   }
 
-  #begin({ id, prompt, images, from }: Attempt, files: Blob[], status: Turn["status"]): void {
+  #isUnwanted(answer: string): boolean {
+    return [...this.#unwanted.values()].includes(answer);
+  }
+
+  #finish(id: string, index: number, turn: Finished): void {
+    if (this.#unwanted.has(id)) return void this.#unwanted.set(id, turn.outcome.id);
+    const replaced = new Set(this.replacedAt(index));
+    this.turns = this.turns.filter((other) => !replaced.has(other) && other.id !== id);
+    this.turns.push(done(turn, id));
+  }
+
+  /** Take the kernel's turns, and settle what became of each message that has no answer here. */
+  #adopt(state: State, buffers: Buffers): void {
+    const { attempt, answered } = state;
+    const last = state.turns.at(-1);
+    Object.assign(this, { closed: "", facts: state.facts, models: state.models });
+    this.#given = state.given;
+    for (const [id, answer] of this.#unwanted) {
+      if (last && (answered === id || last.outcome.id === answer)) {
+        this.#unwanted.set(id, last.outcome.id);
+        this.tell({ type: "stop", id: last.outcome.id });
+      } else if (attempt?.id === id && !attempt.failure) this.tell({ type: "stop", id });
+      else this.#unwanted.delete(id);
+    }
+
+    const { active } = this;
+    if (state.cleared) this.turns = this.turns.filter(({ status }) => status === "waiting");
+    else if (active && active.id !== attempt?.id) {
+      const isDoubted = this.#doubt?.message === active.id && this.#doubt.sync === state.id;
+      const looksAnswered = last?.prompt === active.prompt && last.outcome.id !== active.after;
+      if (last && (answered === active.id || (active.status === "running" && looksAnswered))) {
+        this.#finish(active.id, state.turns.length - 1, last);
+      } else if (active.status === "running")
+        this.#update(active.id, () => ({ status: "stopped" }));
+      else if (isDoubted)
+        this.#update(active.id, () => ({ status: "failed", error: NEVER_ARRIVED }));
+    }
+    this.#arrange(state.turns);
+
+    if (attempt && !this.#unwanted.has(attempt.id)) {
+      const answer = applyChange(NO_ANSWER, attempt.change);
+      const now = { status: "running" as const, answer, ...attempt.failure };
+      if (!this.#update(attempt.id, () => now)) {
+        this.#begin({ ...attempt, ...withFiles(filesOf(attempt, buffers)), ...now });
+      }
+    }
+  }
+
+  /** Make these the finished turns, with each of the others where it was among them. */
+  #arrange(finished: Finished[]): void {
+    const known = new Map(this.finished.map(({ id, outcome }) => [outcome?.id, id]));
+    const others = this.turns.filter(({ status }) => status !== "done");
+    const below = (answer?: string) => others.filter(({ after }) => after === answer);
+    const placed = finished
+      .filter(({ outcome }) => !this.#isUnwanted(outcome.id))
+      .flatMap((turn) => [done(turn, known.get(turn.outcome.id)), ...below(turn.outcome.id)]);
+    this.turns = [...new Set([...below(undefined), ...placed, ...others])];
+  }
+
+  #begin(turn: Omit<Turn, "answer">): void {
     // Earlier failures keep their text, but a retry of one must not drop the turns since.
-    this.turns = this.turns.map((turn) => (turn.from === null ? turn : { ...turn, from: null }));
-    this.turns.push({ id, prompt, images, from, files, status, answer: NO_ANSWER });
+    this.turns = this.turns.map((each) => (each.from === null ? each : { ...each, from: null }));
+    this.turns.push({ answer: NO_ANSWER, ...turn, after: this.finished.at(-1)?.outcome?.id });
   }
 
   #update(id: string, change: (turn: Turn) => Partial<Turn>): boolean {
@@ -196,14 +307,22 @@ export class Store {
     return at >= 0;
   }
 
-  #loseKernel(): void {
-    if (this.link !== "live") return;
-    this.link = "lost";
-    this.#update(this.active?.id ?? "", () => ({ status: "stopped" }));
-    this.#notify();
-  }
-
   #notify(): void {
+    const unanswered = this.turns.filter(({ status }) => status !== "done");
+    const unwanted = [...this.#unwanted];
+    const outline = JSON.stringify([unanswered.map((t) => [t.id, t.status, t.from]), unwanted]);
+    if (outline !== this.#keptTurns) {
+      this.#keptTurns = outline;
+      this.#kept?.write("unanswered", unanswered);
+      this.#kept?.write("unwanted", unwanted);
+    }
     for (const listener of this.listeners) listener();
   }
 }
+
+function done(turn: Finished, id = newId()): Turn {
+  return { ...turn, id, status: "done", files: [], from: null };
+}
+
+/** An error in words, without the name of its class. */
+export const explain = (error: unknown) => (error instanceof Error ? error.message : `${error}`);

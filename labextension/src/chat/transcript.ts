@@ -15,6 +15,12 @@ interface Factory extends IRenderMime.IRendererFactory {
 
 const nameOf = ({ data }: Output) => (data[TRANSCRIPT_TYPE] as { name?: unknown } | null)?.name;
 
+/** The ids of the answers in an output's record, which anyone may have written. */
+export function answerIds({ metadata }: { metadata: { xaiws?: unknown } }): string[] {
+  const { answers } = Object(metadata.xaiws);
+  return Array.isArray(answers) ? answers.map((answer) => answer?.id) : [];
+}
+
 /** Draws a transcript as Markdown, or not at all while its chat is on the page. */
 function factoryOf(lab: IRenderMimeRegistry): Factory {
   if (!lab.getFactory(TRANSCRIPT_TYPE)) {
@@ -50,11 +56,9 @@ export class Transcript {
    * The kernel's own update of a display is lost once the page has been reloaded.
    */
   write(name: string, { data, metadata }: Output): boolean {
-    const json = JSON.stringify;
-    const ids = (kept: Output["metadata"]) =>
-      json((kept.xaiws as { answers?: { id: string }[] })?.answers?.map?.(({ id }) => id));
+    const ids = `${answerIds({ metadata })}`;
     for (const output of this.#outputs(name)) {
-      if (ids(output.metadata) !== ids(metadata)) output.setData({ data, metadata });
+      if (`${answerIds(output)}` !== ids) output.setData({ data, metadata });
     }
     return !!this.#host?.context?.model?.cells;
   }

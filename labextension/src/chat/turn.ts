@@ -3,7 +3,8 @@ import { aim, button, h } from "../dom";
 import { count, dollars } from "../format";
 import { confirmingButton } from "./confirm";
 import { messageField } from "./field";
-import { isActive, type Store, type Turn } from "./store";
+import { isActive, type Turn } from "./protocol";
+import type { Store } from "./store";
 
 /** What a turn asks of the chat around it. */
 export interface Actions {
@@ -22,11 +23,13 @@ export class TurnView {
   #answer: AnswerView;
   #question = h("div", { className: "xaiws-question" });
   #ending = h("div", { className: "xaiws-ending" });
+  /** While the question is being edited. */
+  #resendButton?: HTMLButtonElement;
 
   constructor(store: Store, actions: Actions) {
     this.#store = store;
     this.#actions = actions;
-    const lab = store.model.widget_manager?.rendermime;
+    const lab = store.port.host.rendermime;
     this.#answer = new AnswerView(lab, (block) => this.#addCodeButtons(block));
     const reply = h("div", { role: "group", ariaLabel: "Answer" }, this.#answer.node, this.#ending);
     this.node = h("article", { className: "xaiws-turn" }, this.#question, reply);
@@ -34,21 +37,28 @@ export class TurnView {
 
   show(turn: Turn): void {
     const before = this.#turn;
-    if (turn === before) return;
     this.#turn = turn;
-    if (!before) this.#showQuestion(turn);
+    this.#labelResend();
+    if (turn === before) return;
+    if (!before) {
+      const typed = new Map(this.#store.drafts?.edits).get(keyOf(turn));
+      if (typed === undefined) this.#showQuestion(turn);
+      else this.#openEditor(turn, typed);
+    }
     this.#answer.show(turn.answer);
-    if (turn.status !== before?.status) {
+    const sources = ({ outcome }: Turn) => outcome?.citations.length;
+    if (turn.status !== before?.status || sources(turn) !== sources(before)) {
       this.node.dataset.status = turn.status;
       this.node.ariaBusy = `${isActive(turn)}`;
       this.#ending.replaceChildren(...this.#endingOf(turn));
     }
   }
 
-  #showQuestion({ prompt, images }: Turn): void {
+  #showQuestion({ prompt, images, texts }: Turn): void {
     const text = h("div", { className: "xaiws-plain", role: "group", ariaLabel: "You" }, prompt);
+    const attached = [...texts, ...(images ? [count(images, "image")] : [])];
     this.#question.replaceChildren(text);
-    if (images) this.#question.append(h("small", {}, `${count(images, "image")} attached`));
+    if (attached.length) this.#question.append(h("small", {}, `${attached.join(", ")} attached`));
   }
 
   #endingOf({ status, outcome, error }: Turn): Node[] {
@@ -56,7 +66,11 @@ export class TurnView {
       const doing = status === "waiting" ? "Waiting for the kernel" : "Answering";
       return [h("div", { className: "xaiws-busy" }, doing)];
     }
-    const edit = this.#asking("Edit", (turn) => this.#edit(turn), "Edit the message and resend it");
+    const edit = this.#asking(
+      "Edit",
+      (turn) => this.#openEditor(turn, turn.prompt).focus(),
+      "Edit the message and resend it",
+    );
     const again = (turn: Turn) => this.#resend(turn, turn.prompt);
     if (!outcome) {
       const dismiss = this.#action("Dismiss", (turn) => {
@@ -124,23 +138,42 @@ export class TurnView {
     this.#actions.focusComposer();
   }
 
-  #edit(turn: Turn): void {
-    const cancel = () => {
+  #openEditor(turn: Turn, text: string): HTMLTextAreaElement {
+    const keep = (typed?: string) => {
+      const others = this.#store.drafts?.edits.filter(([key]) => key !== keyOf(turn)) ?? [];
+      this.#store.write("edits", typed === undefined ? others : [...others, [keyOf(turn), typed]]);
+    };
+    const close = () => {
+      keep(undefined);
+      this.#resendButton = undefined;
       this.#showQuestion(turn);
       this.#actions.focusComposer();
     };
     const resend = () => {
       if (!field.value.trim() || !this.#store.canAsk || !this.#turn) return;
-      this.#showQuestion(turn);
+      close();
       this.#resend(this.#turn, field.value);
     };
     const field = messageField("Edited message", resend);
-    field.value = turn.prompt;
-    field.addEventListener("keydown", (e) => e.key === "Escape" && !e.isComposing && cancel());
+    field.value = text;
+    field.oninput = () => keep(field.value);
+    field.onkeydown = (event) => {
+      if (event.key !== "Escape" || event.isComposing) return;
+      event.stopPropagation();
+      close();
+    };
+    this.#resendButton = button("", resend);
+    this.#labelResend();
+    const row = h("div", { className: "xaiws-row" }, this.#resendButton, button("Cancel", close));
+    this.#question.replaceChildren(field, row);
+    return field;
+  }
+
+  /** Turns may arrive while the question is being edited. */
+  #labelResend(): void {
+    if (!this.#resendButton) return;
     const label = this.#laterTurns() ? `Resend and drop ${this.#laterTurns()}` : "Resend";
-    const buttons = [button(label, resend), button("Cancel", cancel)];
-    this.#question.replaceChildren(field, h("div", { className: "xaiws-row" }, ...buttons));
-    field.focus();
+    if (this.#resendButton.textContent !== label) this.#resendButton.textContent = label;
   }
 
   #addCodeButtons(block: HTMLElement): void {
@@ -159,6 +192,9 @@ export class TurnView {
     });
   }
 }
+
+/** Names a turn in a way that outlasts the page. */
+const keyOf = ({ id, outcome }: Turn) => outcome?.id ?? id;
 
 function wholeCode(pre: HTMLElement): string {
   const block = pre.closest(".xaiws-block");

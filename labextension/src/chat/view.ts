@@ -3,17 +3,38 @@ import { count, dollars } from "../format";
 import { copy } from "./clipboard";
 import { Composer } from "./composer";
 import { confirmingButton } from "./confirm";
-import { Inserter } from "./inserter";
-import type { Store, Turn } from "./store";
+import { Inserter, type Wanted } from "./inserter";
+import { Login } from "./login";
+import type { Turn } from "./protocol";
+import { explain, type Store } from "./store";
 import { type Actions, TurnView } from "./turn";
 
-const KERNEL_LOST = "The kernel has stopped. Run this cell again to go on with the chat.";
+const KEYS = "Enter sends, and Shift+Enter breaks the line. Paste an image to attach it.";
+const SPENT = "Since the kernel started, with any answers that were stopped or replaced";
+
+/** What differs between the chat in a cell and the one in the side panel. */
+export interface Place {
+  title: string;
+  /** Shown while there is no turn. */
+  welcome: string;
+  /** Where the turns are that the chat continues, in words. */
+  inherits: string;
+  /** The cell below which new cells go. */
+  cellIndex(): number;
+  /** Give the focus back to the notebook. */
+  leave(): void;
+}
 
 /** The whole chat: a heading, the turns and the composer. */
 export class ChatView {
   readonly node = h("section", { className: "xaiws xaiws-chat" });
+  readonly composer: Composer;
   #store: Store;
-  #composer: Composer;
+  #place: Place;
+  #login: Login;
+  #title = h("strong");
+  #spent = h("span", { className: "xaiws-spent", title: SPENT });
+  #closed = "";
   #actions: Actions;
   #views = new Map<string, TurnView>();
   #active?: Turn;
@@ -30,34 +51,45 @@ export class ChatView {
     "Clear",
     () => "Clear for good?",
     () => this.#forget(),
-    "Forget this chat and the cells above",
+    "Forget this chat",
   );
   #resizes = new ResizeObserver(() => this.#following && this.#follow());
 
-  constructor(store: Store) {
+  constructor(store: Store, place: Place) {
     this.#store = store;
-    this.#composer = new Composer(store, (text) => this.#say(text));
+    this.#place = place;
+    this.composer = new Composer(store, (text) => this.#say(text));
     this.#actions = this.#makeActions();
-    this.node.ariaLabel = `Grok chat: ${store.name}`;
+    this.#login = new Login(store, (said) => {
+      this.#say(said);
+      this.#actions.focusComposer();
+    });
+    this.rename(place.title);
     this.#log.ariaLabel = "Conversation";
+    this.#turns.dataset.welcome = `${KEYS}\n\n${place.welcome}`;
     this.#log.append(this.#turns);
     this.#latest.classList.add("xaiws-latest");
     this.#latest.hidden = true;
-    const title = h("strong", {}, store.name === "chat" ? "Grok" : `Grok: ${store.name}`);
     this.node.append(
-      h("header", { className: "xaiws-row" }, title, this.#summary, this.#clear),
+      h("header", { className: "xaiws-row" }, this.#title, this.#summary, this.#spent, this.#clear),
       h("div", { className: "xaiws-middle" }, this.#log, this.#latest, this.#hint),
-      this.#composer.node,
+      this.#login.node,
+      this.composer.node,
       this.#spoken,
     );
     this.#watchScrolling();
-    store.transcript.cover(store.name, 1);
-    this.node.addEventListener("focusin", suppressShortcuts);
-    this.node.addEventListener("keydown", suppressShortcuts);
+    this.node.onkeydown = ({ key, isComposing }) => {
+      if (key === "Escape" && !isComposing) place.leave();
+    };
+  }
+
+  rename(title: string): void {
+    this.#title.textContent = this.#title.title = title;
+    this.node.ariaLabel = `Chat: ${title}`;
   }
 
   update(): void {
-    const { turns, finished, active, inherited, link, canAsk } = this.#store;
+    const { turns, finished, active, facts, closed, canAsk, hasMoved } = this.#store;
     const ids = new Set(turns.map(({ id }) => id));
     for (const [id, view] of this.#views) {
       if (ids.has(id)) continue;
@@ -77,18 +109,18 @@ export class ChatView {
       view.node.toggleAttribute("hidden", replaced.has(turn));
     }
 
-    const spent = finished.reduce((sum, { outcome }) => sum + (outcome?.cost_usd ?? 0), 0);
-    const facts = [
-      inherited && `continues ${count(inherited, "turn")} above`,
-      spent && dollars(spent),
-    ];
-    const summary = facts.filter(Boolean).join(" · ");
-    if (this.#summary.textContent !== summary) this.#summary.textContent = summary;
-    this.#clear.disabled = link !== "live" || !(turns.length || inherited);
+    const { inherited, spent_usd } = facts;
+    const continues = `continues ${count(inherited, "turn")} ${this.#place.inherits}`;
+    setText(this.#summary, inherited ? continues : "");
+    setText(this.#spent, spent_usd ? `spent ${dollars(spent_usd)}` : "");
+    this.#clear.disabled = !!closed || !(turns.length || inherited);
     this.node.classList.toggle("xaiws-occupied", !canAsk);
-    this.#composer.update();
-    if (link === "lost") this.#say(KERNEL_LOST, true);
+    this.node.classList.toggle("xaiws-moved", hasMoved);
+    this.composer.update();
+    this.#login.update();
+    if (closed || this.#closed) this.#say(closed, true);
     else if (this.#active && !active) this.#say("");
+    this.#closed = closed;
 
     if (active?.status === "waiting" && active.id !== this.#active?.id) this.#follow();
     const ended = !active && turns.find(({ id }) => id === this.#active?.id);
@@ -101,29 +133,29 @@ export class ChatView {
 
   dispose(): void {
     this.#resizes.disconnect();
-    this.#store.transcript.cover(this.#store.name, -1);
   }
 
   #makeActions(): Actions {
-    const inserter = new Inserter(this.#store.model.widget_manager, this.node);
+    const inserter = new Inserter(this.#store, this.#place.cellIndex);
     const copyAndSay = (text: string, message: string) =>
       copy(text).then(
         () => this.#say(message),
         () => this.#say("The browser refused to copy. Select the text and copy it by hand."),
       );
-    const insert = (cell: { source: string }, message: string) => {
-      if (inserter.insert(cell)) this.#say(message);
-      else void copyAndSay(cell.source, "Copied. Paste it into a new cell.");
-    };
+    const insert = (wanted: Wanted, message: string) =>
+      inserter.insert(wanted).then(
+        (text) =>
+          text ? copyAndSay(text, "Copied. Paste it into a new cell.") : this.#say(message),
+        (error) => this.#say(explain(error)),
+      );
     return {
       copy: (text) => copyAndSay(text, "Copied."),
-      insert: (source) => insert({ source }, "Inserted below. It has not been run."),
-      insertTurn: (turn) =>
-        this.#store.cellFor(turn).then(
-          (cell) => insert(cell, "Inserted below. Run it to join the cells' history."),
-          (error) => this.#say(`${error}`),
-        ),
-      focusComposer: () => this.#composer.field.focus({ preventScroll: true }),
+      insert: (source) => insert({ source }, "Inserted as a cell. It has not been run."),
+      insertTurn: (turn) => {
+        const index = this.#store.finished.indexOf(turn);
+        void insert({ index }, "Inserted as a cell. Run it to join the cells' history.");
+      },
+      focusComposer: () => this.composer.field.focus({ preventScroll: true }),
     };
   }
 
@@ -147,7 +179,7 @@ export class ChatView {
   }
 
   #forget(): void {
-    this.#store.clear();
+    this.#store.request({ type: "clear" }).catch((error) => this.#say(explain(error)));
     this.#actions.focusComposer();
   }
 
@@ -158,9 +190,6 @@ export class ChatView {
   }
 }
 
-/** JupyterLab's shortcuts match the focused element, so that is the one to mark. Save gets by. */
-function suppressShortcuts(event: Event): void {
-  const { ctrlKey, metaKey, key } = event as KeyboardEvent;
-  const saving = (ctrlKey || metaKey) && key === "s";
-  (event.target as Element).toggleAttribute("data-lm-suppress-shortcuts", !saving);
+function setText(node: HTMLElement, text: string): void {
+  if (node.textContent !== text) node.textContent = text;
 }

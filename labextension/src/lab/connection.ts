@@ -5,6 +5,7 @@ import type { NotebookPanel } from "@jupyterlab/notebook";
 import { type Kernel, KernelMessage } from "@jupyterlab/services";
 import { type JSONObject, UUID } from "@lumino/coreutils";
 import { Signal } from "@lumino/signaling";
+import { hasEnded } from "../aside";
 import { answerQuestions, type Question } from "./agent/questions";
 import type { Fix } from "./agent/reviews";
 import type { Step } from "./agent/steps";
@@ -16,21 +17,30 @@ const PROTOCOL = 1;
 const BATCH_CHARS = 1_000_000;
 
 /**
- * Has the kernel listen for pages. It adds no magic and no variable. The notebook's own folder is
- * left out of the import path, so that opening a notebook runs nothing that came with it.
+ * Code that calls a function of ours, and adds no variable. The notebook's own folder is left out
+ * of the import path meanwhile, so that opening a notebook runs nothing that came with it.
  */
-const LISTEN = `__import__("builtins").exec("""
+export const importing = (module: string, name: string, ignored = "()") =>
+  `__import__("builtins").exec("""
 import sys
-path = sys.path[:]
-sys.path[:] = [each for each in path if each]
+places = [at for at, each in enumerate(sys.path) if not each]
+sys.path[:] = [each for each in sys.path if each]
 try:
-    from xaiws_jupyter.notebook.kernel.workspace import current_workspace
-    current_workspace()
-except Exception:
+    from ${module} import ${name}
+    ${name}()
+except ${ignored}:
     pass
 finally:
-    sys.path[:] = path
+    for at in places:
+        sys.path.insert(at, "")
 """, {})`;
+
+/** Has the kernel listen for pages. It adds no magic. */
+const LISTEN = importing(
+  "xaiws_jupyter.notebook.kernel.workspace",
+  "current_workspace",
+  "Exception",
+);
 
 export interface KernelStatus {
   model: string;
@@ -102,7 +112,7 @@ export class Connection {
     this.#attach(sessionContext.session?.kernel);
     sessionContext.kernelChanged.connect((_, { newValue }) => this.#attach(newValue));
     sessionContext.statusChanged.connect((_, status) => {
-      if (/restarting|dead/.test(status)) this.#startOver(true);
+      if (hasEnded(status)) this.#startOver(true);
       else if (status === "idle" && !this.#comm && this.#isWorthTrying) this.changed.emit();
     });
     sessionContext.connectionStatusChanged.connect((_, status) => {
@@ -189,7 +199,9 @@ export class Connection {
       this.reports.delete(cellId);
       metadata.xaiws = { page: this.#comm ?? "", fresh: this.fresh.delete(cellId) };
     } else if (header.msg_type === "comm_msg" && this.#comm) {
-      if ((content as { comm_id?: string }).comm_id !== this.#comm) this.#tell();
+      if ((content as { comm_id?: string }).comm_id === this.#comm) return;
+      this.#tell();
+      metadata.xaiws = { page: this.#comm };
     }
   }
 

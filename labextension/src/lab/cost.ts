@@ -1,6 +1,6 @@
 /** What the answers in a notebook cost, by the records in its outputs. */
 
-const TICKS_PER_USD = 1e10;
+export const TICKS_PER_USD = 1e10;
 
 const listOf = (value: unknown) => (Array.isArray(value) ? value : []);
 const ticksOf = (value: unknown) => (typeof value === "number" && value > 0 ? value : 0);

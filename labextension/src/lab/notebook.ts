@@ -7,6 +7,7 @@ import { costUsdOf } from "./cost";
 import { applyEdit } from "./edits";
 import { Outline, outputsOf } from "./outline";
 import { Runs } from "./runs";
+import { PANEL_KEY } from "./source";
 
 const DELAY_MS = 150;
 
@@ -25,6 +26,7 @@ export class GrokNotebook {
   inUse = false;
   costUsd = 0;
   #panels = new Set<NotebookPanel>();
+  #panelRecord: unknown;
   #timer = 0;
   #needsReview = true;
   #isReviewing = false;
@@ -61,6 +63,12 @@ export class GrokNotebook {
       applied: !!edit && applyEdit(context.model, edit, run),
       verdict: proposal ? await this.reviews.ask(cell, proposal, narration) : null,
     });
+    const readPanel = () => {
+      this.#panelRecord = context.model.getMetadata(PANEL_KEY)?.record;
+      updateSoon();
+    };
+    context.model.metadataChanged.connect((_, { key }) => key === PANEL_KEY && readPanel());
+    void context.ready.then(readPanel);
     this.runs.queued.connect((_, cell) => {
       outline.freeze(cell);
       this.reviews.expect();
@@ -104,7 +112,7 @@ export class GrokNotebook {
       });
     }
     const outputs = [...outline.model.cells].flatMap((cell) => runs.kept(cell) ?? outputsOf(cell));
-    this.costUsd = costUsdOf(outputs);
+    this.costUsd = costUsdOf([...outputs, { metadata: { xaiws: this.#panelRecord } }]);
     this.updated.emit();
   }
 }

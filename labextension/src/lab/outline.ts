@@ -46,6 +46,7 @@ export class Outline {
   #mentions = new WeakMap<ICellModel, boolean>();
   #watched = new WeakSet<ICellModel>();
   #usesUs?: boolean;
+  #isUsed = false;
 
   constructor(model: INotebookModel) {
     this.model = model;
@@ -57,10 +58,16 @@ export class Outline {
     });
   }
 
-  /** Whether any cell mentions the package or its magics. */
+  /** Count the notebook as using us from now on, as it does with the panel or an edit. */
+  use(): void {
+    this.#isUsed = true;
+    this.changed.emit();
+  }
+
+  /** Whether that is so, or any cell mentions the package or its magics. */
   get usesUs(): boolean {
     this.#usesUs ??= Array.from(this.model.cells, (cell) => this.#mentionsUs(cell)).includes(true);
-    return this.#usesUs;
+    return this.#usesUs || this.#isUsed;
   }
 
   /** Stop reporting a cell. The kernel learns of its run before the page does. */

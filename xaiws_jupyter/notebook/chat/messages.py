@@ -1,25 +1,34 @@
 """The kernel's end of a chat's messages. The page's end is labextension/src/chat/store.ts."""
 
-import contextvars
+import contextlib
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain, repeat
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
 
-from ...errors import InputError, Stopped, XaiwsError
+from ...conversation.model_call import NO_ANSWER
+from ...conversation.spending import LEDGER
+from ...digests import nonce
+from ...errors import InputError, SettingsError, Stopped, XaiwsError
+from ...events import TICKS_PER_USD
 from ...policy.models import MODELS
 from ...prompt.normalise import describe_error
 from ...prompt.question import Question
 from ...prompt.values.rendered import well_formed
 from ..calls import Call
-from ..display.live_html import LiveHtml, finished_html
-from ..display.transcript import MAX_SHOWN_ARGUMENT_CHARS, Change, Transcript, joined
+from ..display.live_html import LiveHtml
+from ..display.transcript import Change, Transcript, joined
 from ..display.views import View
+from ..kernel.aside import in_background, when_readable
 from ..runner import Runner
+from .as_cell import cell_source
+from .attachments import Attachment
+from .login import lacks_key_for
 from .thread import ChatThread
 from .transcript import ChatTurn
 
@@ -31,14 +40,19 @@ BUSY = "Another page is being answered in this chat. Wait for it, then retry."
 class _Send(Struct):
     id: str
     prompt: str
-    model: str
+    model: str | None = None
     effort: str | None = None
     replaces: Index | None = msgspec.field(default=None, name="from")
+    labels: list[str | None] = []
+    """For each buffer, the label of a text, or None for an image."""
 
 
-class _Cell(Struct):
-    id: str
-    index: Index
+class _Insert(Struct):
+    """Asks for a new cell below `after`: the turn at `index`, or else this `source`."""
+
+    index: Index | None = None
+    source: str = ""
+    after: str = ""
 
 
 @dataclass(slots=True)
@@ -46,7 +60,7 @@ class _Attempt(View):
     """A message that has no answer: it is running, or was stopped, or failed."""
 
     sent: _Send
-    images: Sequence[bytes]
+    attached: Sequence[Attachment]
     on_change: Callable[["_Attempt", Change], None]
     shown: Change = field(default_factory=lambda: Transcript().snapshot())
     """All that the page has been sent, for a page that is reloaded."""
@@ -58,140 +72,232 @@ class _Attempt(View):
         self.runner = Runner(self)
 
     def push(self, change: Change) -> None:
+        if "notices" in change:  # A chat reports an empty answer as a failure, in its own words.
+            change["notices"] = [each for each in change["notices"] if each != NO_ANSWER]
         self.on_change(self, change)
 
     def finish(self, transcript: Transcript) -> None:
         if change := transcript.take():
             self.push(change)
 
+    @property
+    def buffers(self) -> list[bytes]:
+        return [each.data for each in self.attached]
+
     def describe(self) -> Message:
-        sent = self.sent
-        return {
-            "id": sent.id,
-            "prompt": sent.prompt,
-            "from": sent.replaces,
-            "images": len(self.images),
-        }
+        sent, labels = self.sent, [each.label for each in self.attached]
+        return {"id": sent.id, "prompt": sent.prompt, "from": sent.replaces, "labels": labels}
 
 
 class ChatMessages:
-    """Messages arrive on a kernel's thread, and return at once. Each answer has a thread."""
+    """Messages arrive on any of the kernel's threads, and return at once. An answer has its own."""
 
     def __init__(self, thread: ChatThread, send: Callable[..., None]) -> None:
         self.thread, self._send = thread, send
         self._attempt: _Attempt | None = None
+        self._answered: tuple[str, list[ChatTurn]] | None = None
+        """The id of the message that made the last turn, and the turns before it did."""
         self._lock = threading.RLock()
 
     def receive(self, message: Message, buffers: Sequence[bytes] = ()) -> None:
         """Act on a message from the page."""
+        id = message.get("id")
+        match message.get("type"):
+            case "send":
+                self._start(msgspec.convert(message, _Send), buffers)
+            case "sync":
+                self._send_state(id)
+            case "look":
+                self._look()
+            case "stop":
+                self._stop(id)
+            case "clear":
+                self._reply(id, self._clear)
+            case "dismiss":
+                self._dismiss(id)
+            case "insert":
+                self._reply(id, partial(self._insert, msgspec.convert(message, _Insert)))
+            case "names":
+                self._reply(id, partial(self._names, message.get("reference")))
+            case "login":
+                in_background(self._reply, id, partial(self._log_in, str(message.get("key"))))
+
+    def close(self) -> None:
+        """Stop any answer that is on its way."""
         with self._lock:
-            match message.get("type"):
-                case "send":
-                    self._start(msgspec.convert(message, _Send), buffers)
-                case "cell":
-                    self._offer_cell(msgspec.convert(message, _Cell))
-                case "sync":
-                    self._send_state()
-                case "stop":
-                    self._stop()
-                case "clear":
-                    self._clear()
-                case "dismiss":
-                    self._dismiss(message.get("id"))
+            if self._is_live(self._attempt) and self._attempt:
+                self._stop(self._attempt.sent.id)
+
+    def _is_live(self, attempt: _Attempt | None) -> bool:
+        return attempt is not None and attempt is self._attempt and not attempt.failure
 
     def _start(self, sent: _Send, buffers: Sequence[bytes]) -> None:
         sent.prompt = well_formed(sent.prompt)
-        attempt = _Attempt(sent, list(map(bytes, buffers)), self._show)
-        if self._attempt and not self._attempt.failure:
-            self._fail(attempt, InputError(BUSY))
-            return
-        self._attempt = attempt
-        try:
-            if sent.replaces is not None:
-                replaced = self._turn(sent.replaces)
-                attempt.images = attempt.images or self.thread.images_of(replaced)
-            work = self.thread.prepare(sent.prompt, attempt.images, sent.model, sent.effort)
-        except Exception as error:  # The page waits for a reply, whatever went wrong.
-            self._announce(attempt)
-            self._fail(attempt, error)
-            return
-        self._announce(attempt)
-        # The context is passed on, since ipykernel finds in it the message that is being answered.
-        answer = partial(contextvars.copy_context().run, self._answer, attempt, *work)
-        threading.Thread(target=answer, name="xaiws-chat", daemon=True).start()
+        attached = list(map(Attachment, map(bytes, buffers), chain(sent.labels, repeat(None))))
+        attempt = _Attempt(sent, attached, self._show)
+        with self._lock:
+            if self._is_live(self._attempt):
+                self._send({"type": "failed", "id": sent.id, "status": "failed", "error": BUSY})
+                return
+            self._attempt = attempt
+        when_readable(self.thread.workspace.shell, sent.prompt, partial(self._prepare, attempt))
 
-    def _announce(self, attempt: _Attempt) -> None:
-        inherited = len(self.thread.inherited)
-        self._send({"type": "started", "inherited": inherited, **attempt.describe()})
+    def _prepare(self, attempt: _Attempt) -> None:
+        sent, thread = attempt.sent, self.thread
+        if not self._is_live(attempt):
+            return
+        try:
+            try:
+                if sent.replaces is not None:
+                    replaced = self._turn(sent.replaces)
+                    attempt.attached = attempt.attached or thread.attached_to(replaced)
+                work = thread.prepare(sent.prompt, attempt.attached, sent.model, sent.effort)
+            finally:
+                self._send({"type": "started", **attempt.describe()}, attempt.buffers)
+                self._send_facts()
+        except (Exception, KeyboardInterrupt) as error:  # The page waits, whatever went wrong.
+            self._fail(attempt, error)
+        else:
+            if self._is_live(attempt):
+                in_background(self._answer, attempt, *work)
 
     def _answer(self, attempt: _Attempt, call: Call, question: Question) -> None:
-        replaces = attempt.sent.replaces
-        index = len(self.thread.turns) if replaces is None else replaces
+        kept = self.thread.turns[: attempt.sent.replaces]
         try:
-            self._finish(attempt, self.thread.ask(call, question, index, attempt.runner))
+            turns = self.thread.ask(call, question, attempt.attached, kept, attempt.runner)
+            self._finish(attempt, turns)
         except (Exception, Stopped) as error:
             attempt.finish(attempt.runner.transcript.restored())
-            with self._lock:
-                if attempt is self._attempt:
-                    self._fail(attempt, None if isinstance(error, Stopped) else error)
+            self._fail(attempt, error)
+        self._send_facts()
         self.thread.workspace.send_status()
 
     def _show(self, attempt: _Attempt, change: Change) -> None:
         with self._lock:
-            if attempt is self._attempt:
+            if self._is_live(attempt):
                 attempt.shown = joined(attempt.shown, change)
                 for each in attempt.html.with_blocks(change):
                     self._send({"type": "change", "id": attempt.sent.id, "change": each})
 
     def _finish(self, attempt: _Attempt, turns: list[ChatTurn]) -> None:
         with self._lock:
-            if attempt is self._attempt:
+            if self._is_live(attempt):
+                self._attempt, self._answered = None, (attempt.sent.id, self.thread.turns)
                 self.thread.keep(turns)
-                self._attempt = None
-                finished = {"index": len(turns) - 1, "turn": _describe(turns[-1])}
+                finished = {"index": len(turns) - 1, "turn": turns[-1].described}
                 self._send({"type": "finished", "id": attempt.sent.id, **finished})
-                self._send({"type": "saved", "output": self.thread.transcript()})
+                self._send({"type": "saved", "output": self.thread.saved()})
 
-    def _fail(self, attempt: _Attempt, error: BaseException | None) -> None:
-        status = "failed" if error else "stopped"
-        attempt.failure = {"status": status, "error": _explain(error) if error else ""}
-        self._send({"type": "failed", "id": attempt.sent.id, **attempt.failure})
+    def _fail(self, attempt: _Attempt, error: BaseException) -> None:
+        with self._lock:
+            if self._is_live(attempt):
+                stopped = isinstance(error, KeyboardInterrupt)
+                said = "" if stopped else explain(error)
+                attempt.failure = {"status": "stopped" if stopped else "failed", "error": said}
+                self._send({"type": "failed", "id": attempt.sent.id, **attempt.failure})
 
-    def _stop(self) -> None:
-        if self._attempt:
-            self._attempt.runner.stop()
+    def _stop(self, id: object) -> None:
+        """End the message with this id. If its answer came before the Stop did, take that back.
+
+        A page that has outlived the kernel which answered it gives the answer's id instead.
+        """
+        with self._lock:
+            attempt, turns = self._attempt, self.thread.turns
+            message, before = self._answered or (None, turns[:-1])
+            if attempt and attempt.sent.id == id:
+                self._fail(attempt, KeyboardInterrupt())
+                attempt.runner.stop()
+            elif id and turns and id in (message, turns[-1].recording.id):
+                self._answered = None
+                self.thread.keep(before)
+                self._send_state()
 
     def _dismiss(self, id: object) -> None:
-        if self._attempt and self._attempt.failure and self._attempt.sent.id == id:
-            self._attempt = None
+        with self._lock:
+            if self._attempt and self._attempt.failure and self._attempt.sent.id == id:
+                self._attempt = None
 
-    def _clear(self) -> None:
-        self._stop()
-        self._attempt = None
-        self.thread.clear()
-        self._send_state()
+    def _clear(self) -> Message:
+        with self._lock:
+            self.close()
+            self._attempt = self._answered = None
+            self.thread.clear()
+            self._send_state(cleared=True)
+        return {}
 
-    def _send_state(self) -> None:
-        attempt, thread = self._attempt, self.thread
-        state = {
-            "type": "state",
-            "name": thread.name,
+    def _look(self) -> None:
+        with contextlib.suppress(SettingsError):  # The first message reports it.
+            self.thread.catch_up()
+        self._send_facts()
+
+    def _facts(self) -> Message:
+        thread, settings = self.thread, self.thread.workspace.settings
+        return {
             "inherited": len(thread.inherited),
-            "models": {id: model.efforts for id, model in MODELS.items()},
-            "turns": list(map(_describe, thread.turns)),
-            "attempt": attempt
-            and attempt.describe()
-            | {"change": attempt.shown | attempt.html.so_far(), "failure": attempt.failure},
+            "spent_usd": LEDGER.spent_by(thread.run.cell.id) / TICKS_PER_USD,
+            "default_model": settings.model,
+            "keyless": lacks_key_for(settings),
         }
-        self._send(state, attempt.images if attempt else ())
-        self._send({"type": "saved", "output": thread.transcript()})
 
-    def _offer_cell(self, wanted: _Cell) -> None:
+    def _send_facts(self) -> None:
+        with contextlib.suppress(SettingsError):
+            self._send({"type": "facts", "facts": self._facts()})
+
+    def _send_state(self, id: object = None, *, cleared: bool = False) -> None:
+        with self._lock:
+            attempt, thread = self._attempt, self.thread
+            state = {
+                "type": "state",
+                "id": id,
+                "name": thread.name,
+                "facts": self._facts(),
+                "given": {"model": thread.flags.model, "effort": thread.flags.effort},
+                "models": {id: model.efforts for id, model in MODELS.items()},
+                "turns": [turn.described for turn in thread.turns],
+                "answered": self._answered and self._answered[0],
+                "cleared": cleared,
+                "attempt": attempt
+                and attempt.describe()
+                | {"change": attempt.shown | attempt.html.so_far(), "failure": attempt.failure},
+            }
+            self._send(state, attempt.buffers if attempt else ())
+            self._send({"type": "saved", "output": thread.saved()})
+
+    def _reply(self, id: object, work: Callable[[], Message]) -> None:
         try:
-            reply = {"source": self.thread.as_cell(self._turn(wanted.index), wanted.id)}
-        except XaiwsError as error:
-            reply = {"error": str(error)}
-        self._send({"type": "cell", "id": wanted.id, **reply})
+            reply = work()
+        except Exception as error:
+            reply = {"error": explain(error)}
+        self._send({"type": "reply", "id": id, **reply})
+
+    def _insert(self, wanted: _Insert) -> Message:
+        """Add the cell by the page protocol. A page without the extension adds it itself."""
+        from ..magics import load
+
+        workspace, source, turn = self.thread.workspace, wanted.source, None
+        if wanted.index is not None:
+            workspace.refresh()
+            turn = self._turn(wanted.index)
+            source = cell_source(workspace, self.thread.flags, turn)
+            load(workspace.shell)
+        page = workspace.speaking_page()
+        cell = page.insert(wanted.after, source) if page else nonce()
+        if turn:
+            self.thread.give_to_cell(turn, cell, source)
+        return {"cell": cell, "source": source, "inserted": page is not None}
+
+    def _names(self, reference: object) -> Message:
+        from ..tab_completion import complete_reference
+
+        offer = complete_reference(str(reference), self.thread.workspace.namespace)
+        return {"fragment": offer.fragment, "matches": [each._asdict() for each in offer.matches]}
+
+    def _log_in(self, key: str) -> Message:
+        from ..commands.account import log_in
+
+        said = log_in(self.thread.workspace, key)
+        self._send_facts()
+        return {"said": said}
 
     def _turn(self, index: int) -> ChatTurn:
         turns = self.thread.turns
@@ -200,30 +306,6 @@ class ChatMessages:
         return turns[index]
 
 
-def _explain(error: BaseException) -> str:
+def explain(error: BaseException) -> str:
+    """Return an error in words for the page."""
     return str(error) if isinstance(error, XaiwsError) else describe_error(error)
-
-
-def _describe(turn: ChatTurn) -> Message:
-    answer = turn.recording.as_answer()
-    tools = [
-        {"name": call.name, "arguments": call.arguments[:MAX_SHOWN_ARGUMENT_CHARS]}
-        for call in answer.tool_calls
-    ]
-    return {
-        "prompt": turn.prompt,
-        "images": turn.images,
-        "answer": {
-            "text": answer.text,
-            "thinking": answer.thinking,
-            "html": finished_html(answer.text, answer.thinking),
-            "tools": tools,
-            "notices": answer.notes,
-        },
-        "outcome": {
-            "citations": [{"url": cited.url, "title": cited.title} for cited in answer.citations],
-            "model": answer.model,
-            "tokens": answer.usage.input_tokens + answer.usage.output_tokens,
-            "cost_usd": answer.usage.cost_usd,
-        },
-    }

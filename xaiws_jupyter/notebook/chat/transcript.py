@@ -10,8 +10,10 @@ from msgspec.structs import replace
 from ...conversation.record import Recording
 from ...digests import digest
 from ...document.record import Record, as_metadata
+from ..display.live_html import finished_html
 from ..display.markdown import escape
 from ..display.rendering import answer_markdown
+from ..display.transcript import MAX_SHOWN_ARGUMENT_CHARS
 from ..display.wording import count
 
 TRANSCRIPT_TYPE = "application/vnd.xaiws.chat+json"
@@ -20,11 +22,46 @@ TRANSCRIPT_TYPE = "application/vnd.xaiws.chat+json"
 
 @dataclass(frozen=True)
 class ChatTurn:
-    """What was typed, how many images went with it, and the answer."""
+    """What was typed, how many images and which texts went with it, and the answer."""
 
     prompt: str
     images: int
     recording: Recording
+    texts: tuple[str, ...] = ()
+
+    @classmethod
+    def all_of(cls, record: Record) -> list["ChatTurn"]:
+        """Return the turns of a chat's record."""
+        texts = [record.attached.get(answer.id, ()) for answer in record.answers]
+        return list(map(cls, record.prompts, record.images, record.answers, texts))
+
+    @cached_property
+    def described(self) -> dict[str, Any]:
+        """The turn as the page shows it."""
+        answer = self.recording.as_answer()
+        tools = [
+            {"name": call.name, "arguments": call.arguments[:MAX_SHOWN_ARGUMENT_CHARS]}
+            for call in answer.tool_calls
+        ]
+        return {
+            "prompt": self.prompt,
+            "images": self.images,
+            "texts": self.texts,
+            "answer": {
+                "text": answer.text,
+                "thinking": answer.thinking,
+                "html": finished_html(answer.text, answer.thinking),
+                "tools": tools,
+                "notices": answer.notes,
+            },
+            "outcome": {
+                "id": self.recording.id,
+                "citations": [{"url": each.url, "title": each.title} for each in answer.citations],
+                "model": answer.model,
+                "tokens": answer.usage.input_tokens + answer.usage.output_tokens,
+                "cost_usd": answer.usage.cost_usd,
+            },
+        }
 
     @cached_property
     def markdown(self) -> str:
@@ -32,7 +69,8 @@ class ChatTurn:
             "&nbsp;" * (len(line) - len(line.lstrip(" "))) + escape(line)
             for line in self.prompt.expandtabs(4).split("\n")
         ]
-        lines += [f"<sub>{count(self.images, 'image')} attached</sub>"] * bool(self.images)
+        attached = [*map(escape, self.texts), *[count(self.images, "image")] * bool(self.images)]
+        lines += [f"<sub>{', '.join(attached)} attached</sub>"] * bool(attached)
         return f"> **You:** {'<br>'.join(lines)}\n\n{answer_markdown(self.recording.as_answer())}"
 
 

@@ -20,22 +20,31 @@ from ..saved_output import repeat_saved_streams
 
 def login(workspace: Workspace, line: Line) -> None:
     """Ask for a key, check it with the server, and save it for that server."""
-    from ...conversation.account import check_key
-
     workspace.refresh()
     if not workspace.run.request.interactive:
         raise CredentialError("Nobody can type a key in a headless run. Set XAI_API_KEY instead.")
-    origin = origins.origin(configured_url(workspace.settings) or origins.XAI_URL)
-    key = clean_key(getpass.getpass(f"API key for {origin}: "), "The key")
+    print(log_in(workspace, getpass.getpass(f"API key for {_origin(workspace)}: ")))
+
+
+def log_in(workspace: Workspace, typed: str) -> str:
+    """Check a key with the server and save it. Return what to tell the user."""
+    from ...conversation.account import check_key
+
+    key, origin = clean_key(typed, "The key"), _origin(workspace)
     if workspace.settings.mode == "replay":
         verdict = "Replay mode never connects, so it was not checked."
     else:
         verdict = Runner(View()).wait(check_key(workspace.settings, key))
     save_key(origin, key)
-    print(f"The key is saved, for {origin} only. {verdict}")
+    said = f"The key is saved, for {origin} only. {verdict}"
     workspace.refresh()
     if choose_route(workspace.settings).source == "XAI_API_KEY":
-        print("XAI_API_KEY is set, and comes first. Unset it to use the saved key.")
+        said += "\nXAI_API_KEY is set, and comes first. Unset it to use the saved key."
+    return said
+
+
+def _origin(workspace: Workspace) -> str:
+    return origins.origin(configured_url(workspace.settings) or origins.XAI_URL)
 
 
 def models(workspace: Workspace, line: Line) -> None:

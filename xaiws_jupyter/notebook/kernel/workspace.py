@@ -17,6 +17,7 @@ from ...errors import SettingsError, XaiwsError
 from ...recording.cell_recorder import CellRecorder
 from ...recording.recorder import Recorder
 from ...settings import Grok
+from .aside import keep_apart, route_as_sent
 from .capture import Capture
 from .cell_run import CellRun
 from .config import make_settings
@@ -24,7 +25,7 @@ from .hooks import Hooks
 from .loop import Job
 from .page import PROTOCOL, TARGET, Page
 from .path import Locator
-from .request import Request
+from .request import Request, read_request
 
 MAX_PAGES = 16
 """A page that is closed or reloaded says nothing, so only the latest are remembered."""
@@ -52,6 +53,7 @@ class Workspace:
         self.hooks = Hooks(self)
         atexit.register(self.close)
         if self.has_kernel:
+            keep_apart(shell)
             shell.kernel.comm_manager.register_target(TARGET, self._open_page)
         if shell is not None:
             self.hooks.attach()
@@ -97,6 +99,11 @@ class Workspace:
         recorder = self._begin_recording(request, source)
         self.running = CellRun(recorder, request, page, thread=threading.get_ident())
         return self.running
+
+    def speaking_page(self) -> Page | None:
+        """Return the page that sent the message in hand, if it has the lab extension."""
+        lab = read_request(self.shell).lab
+        return self._pages.get(lab.page) if lab else None
 
     def add_cell(self, source: str) -> None:
         """Offer a new cell below the running one. It is not run."""
@@ -176,6 +183,7 @@ class Workspace:
             return
         if len(self._pages) >= MAX_PAGES:
             self._pages.pop(next(iter(self._pages))).close()
+        route_as_sent(comm)
         self._pages[comm.comm_id] = Page(comm, self._page_changed, self._undo)
         comm.on_close(lambda message: self._pages.pop(comm.comm_id, None))
 
