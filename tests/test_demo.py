@@ -72,6 +72,29 @@ def test_with_no_key_the_tour_runs_on_the_simulator_and_every_answer_says_so(
     assert "says 8 days" in answers[3]
 
 
+README_EXAMPLES = """
+import dataclasses, datetime, enum, pandas as pd, pydantic
+from xaiws_jupyter import ask, ask_each
+df = pd.DataFrame({"review": ["Good", "Bad"], "stars": [5, None]})
+fig = df.stars.plot.bar().figure
+class Order(pydantic.BaseModel):
+    day: datetime.date | None
+    size: enum.Enum("Size", "SMALL LARGE")
+    count: int = pydantic.Field(gt=3, le=9)
+    words: list[str]
+print(*ask_each("Is this review positive? " + df.review, schema=bool), ask("?", schema=Order).words)
+"""
+
+
+def test_the_demos_simulator_answers_frames_plots_and_schemas(start_demo, folder, start_kernel):
+    env = {name: value for name, value in start_demo().items() if name.startswith("XAI")}
+    notebook = Notebook(folder / "own.ipynb", start_kernel, **env)
+    notebook.run("%load_ext xaiws_jupyter")
+
+    assert notebook.run(README_EXAMPLES).stdout == "True True ['Simulated, not from Grok']\n"
+    assert "Simulated" in notebook.run("%%grok\nDoes $`fig` explain $`df`?").markdown
+
+
 def test_with_a_key_the_demo_uses_it_and_keeps_an_edited_tour(xai, start_demo, folder):
     tour = folder / "xaiws-demo" / "grok" / "tour.ipynb"
     tour.parent.mkdir(parents=True)

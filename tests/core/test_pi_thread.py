@@ -203,3 +203,19 @@ def test_calls_and_outputs_always_pair_up_and_nothing_is_empty(tmp_path_factory,
         assert all(item["content"][0]["text"] for item in turn if "role" in item)
         every_call += calls
     assert len(every_call) == len(set(every_call))
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+def test_a_thread_in_another_encoding_is_refused_with_the_cause(tmp_path, encoding):
+    path = save(tmp_path, user("Café"), assistant("Oui"))
+    path.write_text(path.read_text().replace("\\u00e9", "é"), encoding=encoding)
+
+    with pytest.raises(InputError, match="is not UTF-8"):
+        read_pi_thread(path)
+
+
+def test_a_last_line_that_was_torn_inside_a_character_is_dropped(tmp_path):
+    path = save(tmp_path, user("Hello"), assistant("Hi"))
+    path.write_bytes(path.read_bytes() + '{"type": "message", "text": "é'.encode()[:-1])
+
+    assert texts(path) == [["Hello", "Hi"]]

@@ -159,11 +159,10 @@ def test_the_key_is_masked_wherever_it_would_be_sent(notebook, xai, home):
 
 
 def test_what_would_show_the_model_nothing_is_refused(notebook, xai):
-    notebook.run("import matplotlib.pyplot as plt, pandas, plotly.graph_objects as go")
+    notebook.run("import matplotlib.pyplot as plt, pandas")
     for expression, cause in {
         "pandas.DataFrame().info()": "gives None",
         "plt": "plt.gcf()",
-        "go.Figure(go.Bar(y=[1]))": "as a PNG",
     }.items():
         assert cause in notebook.run(f"%%grok\nSee $`{expression}`", fails=True).error
     notebook.run("%%grok\nSee $`{}.get(1)`")

@@ -10,7 +10,6 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from xaiws_jupyter.errors import InputError
 from xaiws_jupyter.prompt.values import limits, render
 
 both = pytest.mark.parametrize("library", [pd, pl], ids=["pandas", "polars"])
@@ -177,7 +176,6 @@ def test_odd_data_is_described(value, expected):
 def test_a_lazy_frame_is_never_collected():
     ran = []
     query = pl.LazyFrame({"a": [1]}).map_batches(lambda batch: ran.append(1) or batch)
-    with pytest.raises(InputError, match=r"\.collect\(\)"):
-        render(query)
+    assert "have not been computed" in text_of(query)
     assert "left out" in text_of([[query]])
     assert ran == []

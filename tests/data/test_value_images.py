@@ -39,8 +39,8 @@ def test_png_and_jpeg_pass_unchanged_without_pillow(monkeypatch):
     png, jpeg, gif = encoded("png"), encoded("jpeg", progressive=True), encoded("gif")
     tiny = encoded("png", (4, 4))
     monkeypatch.setitem(sys.modules, "PIL.Image", None)
-    assert image_from_bytes(png) == (png, "image/png")
-    assert image_from_bytes(jpeg) == (jpeg, "image/jpeg")
+    assert image_from_bytes(png) == Image(png, "image/png")
+    assert image_from_bytes(jpeg) == Image(jpeg, "image/jpeg")
     for data in (gif, tiny):
         with pytest.raises(InputError, match="Install Pillow"):
             image_from_bytes(data)
@@ -140,3 +140,40 @@ def test_an_object_that_declines_to_draw_is_sent_as_text():
 def test_an_empty_figure_is_refused_rather_than_sent_blank():
     with pytest.raises(InputError, match="The figure is empty"):
         render(Figure())
+
+
+def photograph(kind="jpeg"):
+    """Wide as it is stored, and tall as it is meant to be seen."""
+    exif = PIL.Image.Exif()
+    exif[0x0112], exif[0x010F] = 6, "SecretCam"
+    exif.get_ifd(0x8825)[2] = (51.0, 30.0, 7.0)
+    return encoded(kind, (60, 30), exif=exif, xmp=b"<x>SecretPlace</x>", comment="SecretNote")
+
+
+def see_through():
+    buffer = io.BytesIO()
+    PIL.Image.new("RGBA", (30, 60)).save(buffer, "png")
+    return buffer.getvalue()
+
+
+@pytest.mark.parametrize(
+    "data", [photograph(), photograph("png"), photograph("webp"), see_through()], ids=len
+)
+def test_a_picture_arrives_alike_from_a_path_bytes_or_pillow_upright_and_bare(tmp_path, data):
+    (path := tmp_path / "picture").write_bytes(data)
+
+    [image], *others = map(images_of, (path, data, PIL.Image.open(path)))
+
+    assert others == [[image], [image]]
+    assert opened(image).size == (30, 60) and not opened(image).getexif()
+    assert b"Secret" not in image.data
+
+
+def test_without_pillow_metadata_is_still_dropped_and_a_turned_photo_is_refused(monkeypatch):
+    plain, turned = encoded("jpeg"), photograph()
+    noted = encoded("jpeg", comment="SecretNote") + b"SecretTrailer"
+    monkeypatch.setitem(sys.modules, "PIL.Image", None)
+
+    assert image_from_bytes(noted).data == plain
+    with pytest.raises(InputError, match=r"on its side.*Install Pillow"):
+        image_from_bytes(turned)

@@ -190,8 +190,8 @@ def test_a_text_file_is_sent_clean_under_its_name_alone(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (b"PAR1\0\0", "neither an image nor UTF-8"),
-        ("é".encode("latin-1"), "neither an image nor UTF-8"),
+        (b"PAR1\0\0", "neither an image, a PDF nor UTF-8"),
+        ("é".encode("latin-1"), "neither an image, a PDF nor UTF-8"),
         (b"x" * (limits.MAX_TEXT_CHARS + 1), "longer than the limit"),
     ],
     ids=["binary", "latin-1", "long"],

@@ -12,6 +12,7 @@ from ..digests import nonce
 from ..errors import SettingsError
 from ..settings import Grok
 from ..testing import Simulator
+from .schema_answers import fitting_schemas
 from .tour_script import respond
 
 _NO_NEWS = {"@jupyterlab/apputils-extension:notification": {"fetchNews": "false"}}
@@ -34,7 +35,7 @@ def run_demo(folder: Path, simulate: bool, for_lab: list[str]) -> None:
     with contextlib.ExitStack() as stack:
         if simulate:
             simulator = stack.enter_context(Simulator(keep_requests=False))
-            simulator.responder = respond
+            simulator.responder = fitting_schemas(respond)
             os.environ.update(simulator.env)
             print(
                 "The answers in this demo are simulated. For Grok's, set XAI_API_KEY.", flush=True

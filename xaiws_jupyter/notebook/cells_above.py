@@ -12,13 +12,14 @@ from ..document.ipynb import READ_ERRORS, read_outputs
 from ..document.snapshot import CODE, Cell
 from ..errors import InputError
 from ..prompt.normalise import normalise
-from ..prompt.question import Value, parts_digest
+from ..prompt.question import Value
 from ..prompt.values import Image, Rendered, clip, image_from_bytes
 from ..prompt.values.fits import without_fit_times
 from ..prompt.values.limits import MAX_IMAGES
 from ..prompt.values.rendered import SHORTENED, fenced
-from .kernel.capture import Capture, CapturedCell, Output, readable
+from .kernel.capture import Capture, CapturedCell, Output
 from .kernel.cell_run import CellRun
+from .kernel.readable import NOTE, SHOWS, readable
 from .kernel.workspace import Workspace
 
 MAX_OUTPUT_CHARS = 20_000
@@ -32,6 +33,9 @@ _TIMINGS = re.compile(  # Of %time, %timeit and tqdm.
     r"|^The slowest run took .*|\[\d[\d:]+(?:<[\d:?]+)?, +[\d.?]+\S*/\S*\]",
     re.MULTILINE,
 )
+
+# As in the result of `plt.xlabel(...)`, where they depend on the font.
+_LABEL_PLACES = re.compile(r"^Text\([-\d.e]+, [-\d.e]+, ", re.MULTILINE)
 
 
 def cells_above(workspace: Workspace, run: CellRun, count: int) -> list[Value]:
@@ -59,7 +63,9 @@ def cells_above(workspace: Workspace, run: CellRun, count: int) -> list[Value]:
         outputs = saved.get(cell.id, []) if ran.outputs is None else ran.outputs
         rendered = _render("python" if cell.kind == CODE else cell.kind, ran, outputs)
         value = Value.of(f"the cell {len(cells) - nth} above", rendered)
-        values.append(value._replace(digest=parts_digest([*map(_without_timings, value.parts)])))
+        timeless = [_masked(_TIMINGS, "<timing>", part) for part in value.parts]
+        placeless = [_masked(_LABEL_PLACES, "Text(", part) for part in timeless]
+        values.append(value.keyed_by(placeless, timeless))
     if sum(isinstance(part, Image) for value in values for part in value.parts) > MAX_IMAGES:
         raise InputError(f"The cells above hold more than {MAX_IMAGES} images. Lower --cells.")
     return values
@@ -75,17 +81,18 @@ def _last_run(capture: Capture, cell: Cell) -> CapturedCell:
     return CapturedCell(cell.source, None)
 
 
-def _without_timings(part: str | Image) -> str | Image:
-    """Return an output as it keys a call. How long a cell took is sent, but is no new question."""
-    if isinstance(part, str) and part.startswith("Output:"):
-        return _TIMINGS.sub("<timing>", part)
-    return part
+def _masked(pattern: re.Pattern[str], mask: str, part: str | Image) -> str | Image:
+    """Return an output as it keys a call. What is masked is sent, but is no new question."""
+    is_output = isinstance(part, str) and part.startswith("Output:")
+    return pattern.sub(mask, str(part)) if is_output else part
 
 
 def _render(kind: str, cell: CapturedCell, outputs: Sequence[Output]) -> Rendered:
     source = cell.source.replace("\r\n", "\n").strip().encode(errors="replace").decode()
     parts: list[str | Image] = ["<cell>", fenced(source, kind)]
     cut = cell.truncated
+    # A saved output has a type. A captured one has none, and is readable already.
+    outputs = [o | {"data": readable(o)} if "output_type" in o else o for o in outputs]
     # How prints are split into messages, and how the two streams interleave, is up to chance.
     pieces = [*_pieces([each for each in outputs if each.get("name") != "stderr"])]
     pieces += _pieces([each for each in outputs if each.get("name") == "stderr"])
@@ -99,21 +106,23 @@ def _render(kind: str, cell: CapturedCell, outputs: Sequence[Output]) -> Rendere
     if cell.truncated:
         parts.append("[Later output was left out.]\n")
     notes = [AS_SAVED] * (kind == "python" and cell.outputs is None) + [SHORTENED] * cut
+    notes += filter(None, dict.fromkeys(each.get("data", {}).get(NOTE) for each in outputs))
     return Rendered((*parts, "</cell>"), ", and ".join(notes))
 
 
 def _pieces(outputs: Sequence[Output]) -> Iterator[str | Image]:
     for output in outputs:
-        data = readable(output.get("data", {}))
+        data = output.get("data", {})
         if "ename" in output:
             yield f"{output['ename']}: {output.get('evalue')}\n"
         elif picture := data.get("image/png") or data.get("image/jpeg"):
             try:
                 is_raw = isinstance(picture, bytes)  # As Pillow gives it to the kernel.
-                yield image_from_bytes(picture if is_raw else a2b_base64("".join(picture)))
+                image = image_from_bytes(picture if is_raw else a2b_base64("".join(picture)))
+                yield image._replace(shows=data.get(SHOWS, ""))
             except (InputError, ValueError):
                 yield "[An image that cannot be sent.]\n"
-        elif text := "".join(data["text/plain"]):
+        elif text := data.get("text/plain"):
             yield f"{text}\n"
         else:
             yield "".join(output.get("text", ""))

@@ -7,6 +7,7 @@ from hashlib import sha256
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..digests import digest
 from ..errors import InputError
@@ -28,6 +29,8 @@ class Value(NamedTuple):
     parts: Sequence["str | Image"]
     digest: str
     note: str
+    pixel_digest: str = ""
+    """For a value with a figure or a PDF's page, the digest that its pixels give."""
 
     @classmethod
     def of(cls, label: str, rendered: "Rendered", secrets: Secrets | None = None) -> "Value":
@@ -35,9 +38,16 @@ class Value(NamedTuple):
         parts, note = (secrets or Secrets()).mask_parts(rendered.parts, rendered.note)
         note = note and f"{label[0].upper()}{label[1:]} {note}."
         try:
-            return cls(label, tuple(parts), parts_digest(parts), note)
+            return cls(label, tuple(parts), "", note).keyed_by(parts, parts)
         except UnicodeError:
             raise InputError(f"{label} holds broken Unicode. Re-encode it first.") from None
+
+    def keyed_by(self, parts: Sequence["str | Image"], drawn: Sequence["str | Image"]) -> "Value":
+        """Return the value with the digests of what `parts` show and of the pixels in `drawn`."""
+        by_pixels = parts_digest(drawn)
+        if not any(not isinstance(part, str) and part.shows for part in parts):
+            return self._replace(digest=by_pixels, pixel_digest="")
+        return self._replace(digest=by_pixels, pixel_digest=by_pixels)
 
 
 Resolver = Callable[[str], Iterable[str | Value]]
@@ -103,6 +113,14 @@ class Question(Struct, frozen=True):
         of_prompt = [f"The prompt {HELD_A_SECRET}."] * self.masked
         return [*self.options.notes, *of_prompt, *of_values, *self.advice]
 
+    @property
+    def by_pixels(self) -> "Question | None":
+        """The question with its figures keyed by their pixels, as in 0.2.0, if that differs."""
+        if not any(value.pixel_digest for value in self.values):
+            return None
+        values = [each._replace(digest=each.pixel_digest or each.digest) for each in self.values]
+        return replace(self, values=values)
+
     def sent(self, salt: str, history: str) -> Sent:
         return Sent(
             digest(salt, self.prompt),
@@ -155,10 +173,13 @@ def with_placeholders(prompt: str) -> str:
     return "".join(map(str, pieces))
 
 
-def parts_digest(parts: Sequence["str | Image"]) -> str:
-    return digest(
-        [part if isinstance(part, str) else [sha256(part.data).hexdigest()] for part in parts]
-    )
+def parts_digest(parts: Sequence["str | Image"], *, by_content: bool = False) -> str:
+    """Digest text and images. With `by_content`, an image counts as what it shows, if known."""
+
+    def name(image: "Image") -> list[str]:
+        return [(by_content and image.shows) or sha256(image.data).hexdigest()]
+
+    return digest([part if isinstance(part, str) else name(part) for part in parts])
 
 
 def content_of(parts: Sequence["str | Image"]) -> str | list[dict[str, Any]]:

@@ -13,6 +13,7 @@ NEWEST_VERSION = 3
 
 Json = dict[str, Any]
 
+_NOT_UTF_8 = re.compile("[\\0\\udc80-\\udcff]")  # UTF-16 has zero bytes.
 _SUMMARY_LEADS = {
     "compaction": "A summary of the earlier part of this conversation:",
     "branch_summary": "A summary of another line of work, which this conversation left:",
@@ -43,13 +44,19 @@ def _entries(path: Path) -> list[_Entry]:
     entries: list[_Entry] = []
     torn = 0
     try:
-        with path.open(encoding="utf-8-sig", errors="replace") as file:
+        with path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
             for line, text in enumerate(file, 1):
                 if not text.strip():
                     continue
                 if torn:
                     raise _refusal(path, torn, "is not JSON")
                 fields = parse_json(text)
+                # A line that was torn in mid-character is no JSON, and is judged as such below.
+                if _NOT_UTF_8.search(text) and (fields is not None or not entries):
+                    raise InputError(
+                        f"Line {line} of {path} is not UTF-8, which is what Pi writes. "
+                        "Use Pi's own file, or save this one as UTF-8."
+                    )
                 if not entries:
                     _check_header(path, line, fields)
                 elif fields is None:

@@ -7,25 +7,17 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from .readable import mark_figures, readable
+
 MAX_CELL_CHARS = 8 * 2**20
 MAX_TOTAL_CHARS = 32 * 2**20
-PICTURES = "image/png", "image/jpeg"
-_RICH_TEXTS = "text/markdown", "text/latex", "text/html"
 _OUTPUTS = "stream", "display_data", "execute_result", "error"
 _ROUTED = (*_OUTPUTS, "update_display_data", "clear_output")
 
 Output = dict[str, Any]
-"""An output as a notebook file holds it."""
+"""An output as a notebook file holds it, with only what is `readable` of its data."""
 Route = Callable[[str, Output], tuple[str, Output] | None]
 """Takes a message's type and content, and gives those to keep in their place, if any."""
-
-
-def readable(data: dict[str, Any]) -> dict[str, Any]:
-    """The parts of a display that a model can read. `Markdown(...)` has no plain text of use."""
-    text = data.get("text/plain", "")
-    if "".join(text).startswith("<IPython.core.display."):
-        text = next((data[mime] for mime in _RICH_TEXTS if mime in data), text)
-    return {mime: data[mime] for mime in PICTURES if mime in data} | {"text/plain": text}
 
 
 @dataclass(slots=True)
@@ -63,6 +55,7 @@ class Capture:
     def listen(self, shell: Any, *, in_cell: bool) -> None:
         """Begin to keep outputs. `in_cell` says that a cell is running already."""
         self._look_back(shell, in_cell)
+        mark_figures(shell)
         session = shell.kernel.session
         send = session.send
 
@@ -140,10 +133,7 @@ class Capture:
         output = {
             name: content[name] for name in ("name", "text", "ename", "evalue") if name in content
         }
-        data = (content.get("data") or {}).items()
-        output["data"] = readable(
-            {m: v for m, v in data if isinstance(v, (str, bytes) if m in PICTURES else str)}
-        )
+        output["data"] = readable(content)
         display = (content.get("transient") or {}).get("display_id")
         if kind == "update_display_data":
             if display in cell.displays:

@@ -9,9 +9,10 @@ import sys
 import types
 import typing
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 from ...errors import InputError
+from ..values.registry import is_a
 from .docstrings import split_docstring
 from .hints import JsonType, Mismatch
 from .json_schema import all_schemas
@@ -47,7 +48,7 @@ class Tool:
             if name not in fixed
             and parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
         }
-        self._required = [name for name, p in self._parameters.items() if p.default is p.empty]
+        self._required = [name for name, p in self._parameters.items() if _is_required(p)]
         self._types = {name: self._type_of(p, body) for name, p in self._parameters.items()}
         documented = getattr(function, "__dict__", {}).get("__doc__") or target.__doc__
         self.definition: dict[str, Any] = self._define(documented or body.__doc__ or "")
@@ -88,6 +89,9 @@ class Tool:
                 f"{place} has a type hint that cannot be resolved ({error}). "
                 "Define or import that type first."
             ) from None
+        if field := _field_of(parameter):
+            notes = [*field.metadata, *filter(None, [field.description])]
+            hint = Annotated[(hint, *notes)] if notes else hint
         try:
             return JsonType(hint)
         except InputError as error:
@@ -122,7 +126,7 @@ class Tool:
             if name not in self._parameters:
                 known = ", ".join(self._parameters) or "none"
                 faults.append(f"`{name}` is not a parameter (the parameters are: {known})")
-            elif text != "null" or self._parameters[name].default is not None:
+            elif text != "null" or not _defaults_to_none(self._parameters[name]):
                 try:
                     values[name] = self._types[name].parse(text)
                 except Mismatch as mismatch:
@@ -130,6 +134,9 @@ class Tool:
         faults += [f"`{name}` is required" for name in self._required if name not in given]
         if faults:
             raise self._bad_call("; ".join(faults))
+        for name, parameter in self._parameters.items():
+            if name not in values and (field := _field_of(parameter)):
+                values[name] = field.get_default(call_default_factory=True)
         positional = [
             values.pop(name, parameter.default)
             for name, parameter in self._parameters.items()
@@ -149,6 +156,20 @@ class Tool:
 
     def _bad_call(self, faults: str) -> BadCall:
         return BadCall(f"{self.name} was not run: {faults}. Correct the arguments and call again.")
+
+
+def _field_of(parameter: inspect.Parameter) -> Any:
+    """Return the pydantic `Field(...)` that stands in the place of a default, if one does."""
+    return parameter.default if is_a(parameter.default, "pydantic.fields", "FieldInfo") else None
+
+
+def _is_required(parameter: inspect.Parameter) -> bool:
+    field = _field_of(parameter)
+    return bool(field.is_required()) if field else parameter.default is parameter.empty
+
+
+def _defaults_to_none(parameter: inspect.Parameter) -> bool:
+    return (_field_of(parameter) or parameter).default is None
 
 
 def _without_partials(function: Any) -> tuple[Any, set[str]]:

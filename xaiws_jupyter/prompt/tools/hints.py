@@ -1,18 +1,21 @@
 """A Python type as a JSON Schema for the model, and as a parser of what the model writes."""
 
+import copy
 import datetime
 import sys
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import PurePath
 from typing import Annotated, Any
 
 from ...errors import InputError
+from .enums import VALUES, goes_by_name, name_defaults, names_of, offer_names, with_values
 from .json_schema import JsonSchema, prepare, resolve, subschemas
+from .stand_ins import StandIn, rewritten
 
 # Libraries word these differently from one version to the next, and the model needs none of them.
-_DROPPED = {"title", "$defs", "discriminator"}
+_DROPPED = {"title", "$defs", "discriminator", VALUES}
 
 
 class Mismatch(Exception):
@@ -24,7 +27,8 @@ class JsonType:
 
     def __init__(self, hint: Any) -> None:
         try:
-            build = _with_pydantic if _involves_pydantic(hint, set()) else _with_msgspec
+            parts = list(_parts_of(hint, set()))
+            build = _with_pydantic if any(map(_is_pydantic, parts)) else _with_msgspec
             schema, self._parse = build(hint)
         except Exception as error:  # Each library has its own errors for a type it cannot take.
             cause = str(error).strip().partition("\n")[0].rstrip(".")
@@ -34,13 +38,17 @@ class JsonType:
                 "lists, dicts, dataclasses, TypedDicts or pydantic models."
             ) from None
         prepare(schema)
+        enums = dict.fromkeys(filter(goes_by_name, parts))
+        offer_names(schema, enums)
         self.schema = _inlined(schema, schema)
+        name_defaults(self.schema)
         _enrich(hint, self.schema)
+        self._with_names = copy.deepcopy(self.schema) if enums else None
         _tidy(self.schema)
 
     def parse(self, text: str) -> object:
         try:
-            return self._parse(text)
+            return self._parse(with_values(text, self._with_names) if self._with_names else text)
         except Mismatch:
             raise
         except Exception as error:  # A validator or __post_init__ can raise anything.
@@ -51,6 +59,9 @@ def _with_msgspec(hint: Any) -> tuple[JsonSchema, Callable[[str], object]]:
     import msgspec
 
     def schema_hook(kind: type) -> JsonSchema:
+        if isinstance(kind, StandIn):
+            options = [_inlined(each, each) for each in map(schema_of, kind.options)]
+            return {"anyOf": options} if len(options) > 1 else options[0]
         if kind is object:
             return {"title": "Any"}
         if issubclass(kind, PurePath):
@@ -58,7 +69,15 @@ def _with_msgspec(hint: Any) -> tuple[JsonSchema, Callable[[str], object]]:
         raise LookupError(f"{kind.__name__} has no JSON form")
 
     def dec_hook(kind: type, value: Any) -> object:
+        if isinstance(kind, StandIn):
+            return kind.read(value)
         return value if kind is object else kind(value)
+
+    def schema_of(kind: Any) -> JsonSchema:
+        return msgspec.json.schema(kind, schema_hook=schema_hook)
+
+    def convert(value: Any, kind: Any) -> Any:
+        return msgspec.json.decode(msgspec.json.encode(value), type=kind, dec_hook=dec_hook)
 
     def parse(text: str) -> object:
         try:
@@ -66,8 +85,12 @@ def _with_msgspec(hint: Any) -> tuple[JsonSchema, Callable[[str], object]]:
         except msgspec.DecodeError as error:
             raise Mismatch(str(error)) from None
 
-    decoder = msgspec.json.Decoder(hint, dec_hook=dec_hook)
-    return msgspec.json.schema(hint, schema_hook=schema_hook), parse
+    try:
+        decoder = msgspec.json.Decoder(hint, dec_hook=dec_hook)
+    except TypeError:
+        hint = rewritten(hint, convert)
+        decoder = msgspec.json.Decoder(hint, dec_hook=dec_hook)
+    return schema_of(hint), parse
 
 
 def _with_pydantic(hint: Any) -> tuple[JsonSchema, Callable[[str], object]]:
@@ -92,23 +115,26 @@ def path_text(steps: typing.Iterable[str | int]) -> str:
 
 def _is_pydantic(thing: object) -> bool:
     kinds = thing.__mro__ if isinstance(thing, type) else type(thing).__mro__
-    return hasattr(thing, "__get_pydantic_core_schema__") or any(
-        kind.__module__.startswith(("pydantic", "annotated_types")) for kind in kinds
+    return "pydantic" in sys.modules and (
+        hasattr(thing, "__get_pydantic_core_schema__")
+        or hasattr(thing, "__pydantic_fields__")
+        or any(kind.__module__.startswith(("pydantic", "annotated_types")) for kind in kinds)
     )
 
 
-def _involves_pydantic(hint: Any, seen: set[int]) -> bool:
-    if "pydantic" not in sys.modules or id(hint) in seen:
-        return False
-    if _is_pydantic(hint) or hasattr(hint, "__pydantic_fields__"):
-        return True
-    if isinstance(hint, type):
+def _parts_of(hint: Any, seen: set[int]) -> Iterator[Any]:
+    """Yield a type, and every type and annotation inside it."""
+    if id(hint) in seen:
+        return
+    yield hint
+    fields = getattr(hint, "__pydantic_fields__", None)
+    hints = [f.annotation for f in fields.values()] if fields else _field_hints(hint).values()
+    inner = [*typing.get_args(hint), *hints]
+    is_alias = type(hint).__name__ == "TypeAliasType"
+    if is_alias or isinstance(hint, type):
         seen.add(id(hint))
-    inner = [*typing.get_args(hint), *_field_hints(hint).values()]
-    if type(hint).__name__ == "TypeAliasType":
-        seen.add(id(hint))
-        inner.append(hint.__value__)
-    return any(_involves_pydantic(part, seen) for part in inner)
+    for part in [*inner, hint.__value__] if is_alias else inner:
+        yield from _parts_of(part, seen)
 
 
 def _field_hints(hint: Any) -> dict[str, Any]:
@@ -120,7 +146,6 @@ def _field_hints(hint: Any) -> dict[str, Any]:
 
 def _inlined(node: Any, root: JsonSchema) -> JsonSchema:
     """A copy with no $ref, so that the schemas of several parameters can stand side by side."""
-    import copy
 
     def expand(schema: JsonSchema) -> None:
         schema.pop("$defs", None)
@@ -162,6 +187,8 @@ def _enrich(hint: Any, schema: JsonSchema) -> None:
     elif arguments and isinstance(schema.get("items"), dict):
         _enrich(arguments[0], schema["items"])
     elif arguments and isinstance(schema.get("additionalProperties"), dict):
+        if goes_by_name(arguments[0]):  # msgspec describes only keys that are strings.
+            schema["propertyNames"] = names_of(arguments[0])
         _enrich(arguments[-1], schema["additionalProperties"])
 
 

@@ -1,11 +1,13 @@
-"""One view of pandas and polars data. Nothing here copies more than a column."""
+"""One view of pandas, polars, Arrow and list data. Nothing here copies more than a column."""
 
+import datetime
 import math
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
-from ...errors import InputError
 from . import limits
 from .registry import is_a
 from .statistics import CHUNK_VALUES, Moments, Tally, digits_of, spread
@@ -25,6 +27,38 @@ class PandasColumn:
         self.digits = digits_of(getattr(series.dtype, "itemsize", 8))
         self._is_numpy = is_a(series.dtype, "numpy", "dtype")
         self._tally, self._tallied = Tally(), 0
+        self._is_decimal = self.kind == "other" and self._holds("decimal")
+        if self._is_decimal:
+            self.kind, self.digits = "number", digits_of(8)
+
+    def _holds(self, *inferred: str) -> bool:
+        """Whether the values are Python objects of one of these kinds, in pandas' words."""
+        infer, series = sys.modules["pandas"].api.types.infer_dtype, self.series
+        # The first few settle it for most columns, which saves a pass.
+        parts = series.iloc[: limits.WHOLE_ROWS], series
+        return (
+            all(infer(part) in (*inferred, "empty") for part in parts) and infer(series) != "empty"
+        )
+
+    def remarks(self) -> list[str]:
+        """What the values mean that their type and statistics do not say."""
+        series, dtype = self.series, self.series.dtype
+        if dtype.name == "geometry":
+            crs, bounds = series.array.crs, series.array.total_bounds.tolist()
+            named = f"{crs.to_string()} ({crs.name})" if crs else "unknown"
+            return [f"CRS {named}", f"bounds {[float(f'{each:.12g}') for each in bounds]}"]
+        if getattr(dtype, "ordered", False) and not dtype.categories.is_monotonic_increasing:
+            return [f"ordered {' < '.join(map(repr, dtype.categories.tolist()))}"]
+        is_long = self.kind == "other" and len(series) > limits.WHOLE_ROWS
+        if is_long and self._holds("date", "period"):
+            return [f"min {series.dropna().min()}", f"max {series.dropna().max()}"]
+        return []
+
+    def extremes(self) -> tuple[object, object]:
+        return self.series.min(), self.series.max()
+
+    def trues(self) -> int:
+        return int(self.series.sum())
 
     def dtype(self) -> str:
         """Leaves out what pandas 2 and 3 infer differently: time units, and object for text."""
@@ -42,6 +76,8 @@ class PandasColumn:
     def nulls(self) -> int:
         if self._is_numpy and self._tallied >= len(self.series):
             return self._tally.moments().nan  # Saves a pass, which is slow in a row-major frame.
+        if is_a(self.series.dtype, "pandas", "SparseDtype"):
+            return int(self.series.array.isna().sum())
         if self.series.dtype.name == "object" and self._holds_only_strings():
             return 0
         return int(sys.modules["numpy"].count_nonzero(self.series.array.isna()))
@@ -68,9 +104,14 @@ class PandasColumn:
 
     def tally_up_to(self, row: int) -> None:
         values = self.series.to_numpy() if self._is_numpy else self.series.array
+        if self._is_decimal:
+            values = self.series.iloc
         while self._tallied < row:
             chunk = values[self._tallied : self._tallied + CHUNK_VALUES]
-            self._tally.add(chunk if self._is_numpy else chunk.dropna().to_numpy())
+            if self._is_decimal:
+                self._tally.add(chunk.astype(object).to_numpy("float64", na_value=math.nan))
+            else:
+                self._tally.add(chunk if self._is_numpy else chunk.dropna().to_numpy())
             self._tallied += CHUNK_VALUES
 
 
@@ -93,6 +134,15 @@ class PolarsColumn:
             return str(dtype)
         zone = getattr(dtype, "time_zone", None)
         return str(dtype.base_type().__name__) + (f"[{zone}]" if zone else "")
+
+    def remarks(self) -> list[str]:
+        return []
+
+    def extremes(self) -> tuple[object, object]:
+        return self.series.min(), self.series.max()
+
+    def trues(self) -> int:
+        return int(self.series.sum())
 
     def nulls(self) -> int:
         return int(self.series.null_count())
@@ -117,7 +167,111 @@ class PolarsColumn:
         return Moments(finite, nan, infinite, series.min(), series.max(), mean, series.std())
 
 
-Column = PandasColumn | PolarsColumn
+class ArrowColumn:
+    """A column of an Arrow table, read without pandas."""
+
+    def __init__(self, name: object, values: Any) -> None:
+        import pyarrow.compute
+
+        self.name, self._values, self._compute = name, values, pyarrow.compute
+        types, kind = pyarrow.types, values.type
+        self.kind: Kind = "other"
+        if types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind):
+            self.kind = "number"
+        elif types.is_timestamp(kind) or types.is_date(kind) or types.is_time(kind):
+            self.kind = "time"
+        elif types.is_boolean(kind):
+            self.kind = "flag"
+        self.digits = digits_of(kind.byte_width if types.is_floating(kind) else 8)
+        self._is_whole = types.is_integer(kind)
+
+    def dtype(self) -> str:
+        return str(self._values.type)
+
+    def remarks(self) -> list[str]:
+        return []
+
+    def extremes(self) -> tuple[object, object]:
+        found = self._compute.min_max(self._values).as_py()
+        return found["min"], found["max"]
+
+    def trues(self) -> int:
+        return int(self._compute.sum(self._values).as_py())
+
+    def nulls(self) -> int:
+        return int(self._values.null_count)
+
+    def take(self, positions: list[int]) -> list[Any]:
+        return list(self._values.take(positions).to_pylist()) if positions else []
+
+    def ordered(self, positions: list[int]) -> list[float]:
+        return _finite_in_order(self.take(positions))
+
+    def moments(self) -> Moments:
+        compute, floats = self._compute, self._values.cast("float64", safe=False).drop_null()
+        finite, nan = (
+            floats.filter(compute.is_finite(floats)),
+            floats.filter(compute.is_nan(floats)),
+        )
+        ends = compute.min_max(self._values if self._is_whole else finite).as_py()
+        mean, std = compute.mean(finite).as_py(), compute.stddev(finite, ddof=1).as_py()
+        infinite = len(floats) - len(finite) - len(nan)
+        return Moments(len(finite), len(nan), infinite, ends["min"], ends["max"], mean, std)
+
+
+class ListColumn:
+    """A column of Python values, in which None is null."""
+
+    def __init__(self, name: object, values: Sequence[Any]) -> None:
+        self.name, self.digits, self._values = name, digits_of(8), values
+        self._present = [value for value in values if value is not None]
+        self._types = set(map(type, self._present))
+        self.kind: Kind = "other"
+        if self._types <= {int, float, Decimal}:
+            self.kind = "number"
+        elif self._types in ({datetime.date}, {datetime.datetime}):
+            self.kind = "time"
+        elif self._types == {bool}:
+            self.kind = "flag"
+
+    def dtype(self) -> str:
+        return " or ".join(sorted(kind.__name__ for kind in self._types)) or "empty"
+
+    def remarks(self) -> list[str]:
+        return []
+
+    def extremes(self) -> tuple[object, object]:
+        return min(self._present), max(self._present)
+
+    def trues(self) -> int:
+        return sum(self._present)
+
+    def nulls(self) -> int:
+        return len(self._values) - len(self._present)
+
+    def take(self, positions: list[int]) -> list[Any]:
+        return [self._values[position] for position in positions]
+
+    def ordered(self, positions: list[int]) -> list[float]:
+        return _finite_in_order(self.take(positions))
+
+    def moments(self) -> Moments:
+        finite, nan = _finite_in_order(self._present), sum(map(math.isnan, self._present))
+        infinite = len(self._present) - len(finite) - nan
+        if not finite:
+            return Moments(0, nan, infinite)
+        mean = math.fsum(finite) / len(finite)
+        squares = math.fsum((value - mean) * (value - mean) for value in finite)
+        std = math.sqrt(squares / max(len(finite) - 1, 1))
+        return Moments(len(finite), nan, infinite, finite[0], finite[-1], mean, std)
+
+
+def _finite_in_order(values: Iterable[Any]) -> list[float]:
+    finite = (value for value in values if value is not None and math.isfinite(value))
+    return sorted(value if isinstance(value, int) else float(value) for value in finite)
+
+
+Column = PandasColumn | PolarsColumn | ArrowColumn | ListColumn
 
 
 def tally_side_by_side(columns: Sequence[Column], rows: int) -> None:
@@ -134,14 +288,24 @@ class Table(NamedTuple):
     width: int
     labels: list[Column]  # the levels of a pandas index that is more than row numbers
     columns: list[Column]  # the first LISTED_COLUMNS
+    axis: Sequence[object] = ()  # what the columns' labels are values of, as in a crosstab
+
+
+def table_of_lists(title: str, columns: Iterable[tuple[object, Sequence[Any]]]) -> Table:
+    """Return a table of named lists that have one length."""
+    named = list(columns)
+    listed: list[Column] = [ListColumn(*each) for each in named[: limits.LISTED_COLUMNS]]
+    return Table(title, len(named[0][1]) if named else 0, len(named), [], listed)
 
 
 def table_of(value: Any) -> Table:
-    if is_a(value, "polars", "LazyFrame"):
-        raise InputError(
-            "A LazyFrame has no rows until its query runs, which may be slow. "
-            "Refer to .collect() or .head(100).collect() of it."
-        )
+    """Return the table in a value for which `is_table` holds."""
+    if is_a(value, "pyarrow", "Array", "ChunkedArray"):
+        return Table("Arrow array", len(value), 1, [], [ArrowColumn(None, value)])
+    if is_a(value, "pyarrow", "Table", "RecordBatch"):
+        named = islice(zip(value.schema.names, value.columns, strict=True), limits.LISTED_COLUMNS)
+        listed: list[Column] = [ArrowColumn(*each) for each in named]
+        return Table(f"Arrow {type(value).__name__}", len(value), value.num_columns, [], listed)
     if is_a(value, "polars", "DataFrame", "Series"):
         series = value.get_columns() if is_a(value, "polars", "DataFrame") else [value]
         columns: list[Column] = [PolarsColumn(s) for s in series[: limits.LISTED_COLUMNS]]
@@ -159,7 +323,8 @@ def table_of(value: Any) -> Table:
         return Table(title, len(value), 1, labels, [PandasColumn(value.name, value)])
     names = value.columns[: limits.LISTED_COLUMNS]
     columns = [PandasColumn(name, value.iloc[:, i]) for i, name in enumerate(names)]
-    return Table(title, len(value), value.shape[1], labels, columns)
+    axis = value.columns.names if any(n is not None for n in value.columns.names) else ()
+    return Table(title, len(value), value.shape[1], labels, columns, axis)
 
 
 def _levels(index: Any) -> list[Column]:

@@ -10,8 +10,9 @@ from typing import Any
 
 from ...errors import InputError
 from . import limits
-from .images import figure_of, is_picture, render_picture
-from .registry import customised, is_a, is_table, renderer_for
+from .figures import figure_of
+from .images import is_picture, render_picture
+from .registry import customised, is_a, is_array, is_fitted, is_table, library_kind, renderer_for
 from .rendered import SHORTENED, Image, Rendered, check_length, well_formed
 
 
@@ -48,15 +49,19 @@ def _render(value: Any, depth: int) -> Rendered:
     if isinstance(value, str):
         return Rendered((str.__str__(value),))
     # Most prompts hold only strings, so the other renderers load on first use.
-    from . import arrays, code, files, fits, frames, objects
+    from . import arrays, code, displays, files, fits, frames, libraries, objects, pdfs
 
     if isinstance(value, Path):
         return files.render_file(value)
+    if isinstance(value, bytes) and value.startswith(pdfs.PDF_MARK):
+        return pdfs.render_pdf(value)
+    if known := libraries.render_library_value(value):
+        return known
     if is_picture(value) and (picture := render_picture(value)):
         return picture
     if is_table(value):
         return frames.render_frame(value)
-    if is_a(value, "numpy", "ndarray"):
+    if is_array(value):
         return arrays.render_array(value)
     if (fits.is_fit(value) or fits.is_summary(value)) and (fit := fits.render_fit(value)):
         return fit
@@ -78,6 +83,8 @@ def _render(value: Any, depth: int) -> Rendered:
         return Rendered((objects.scalar_text(value),))
     text, cut = objects.describe(value, limits.DATA_CHARS)
     if re.fullmatch(r"<[\w.<>]+ object>", text):
+        if shown := displays.render_display(value):
+            return shown
         instead = "the attributes or results that matter"
         if callable(getattr(value, "summary", None)):
             instead = "its .summary(), with --pin if that holds the time of day"
@@ -92,11 +99,7 @@ def _refuse_undrawn_plot(value: object) -> None:
     """Each of these would go as text that shows the model nothing of the plot."""
     if isinstance(value, types.ModuleType) and value.__name__ == "matplotlib.pyplot":
         raise InputError("It is a module. Keep the figure, as in `fig = plt.gcf()`, and send that.")
-    if (
-        is_a(value, "plotly.basedatatypes", "BaseFigure")
-        or is_a(value, "altair", "TopLevelMixin")
-        or is_a(value, "bokeh.models", "Plot")
-    ):
+    if is_a(value, "bokeh.models", "Plot"):
         raise InputError(
             "Only a browser draws this plot. Save it as a PNG and send its Path, or send its data."
         )
@@ -120,9 +123,11 @@ def _holds_rich_items(container: Any) -> bool:
         is_image(item)
         or is_table(item)
         or is_fit(item)
+        or is_fitted(item)
+        or library_kind(item)
         or renderer_for(item)
         or isinstance(item, Rendered | types.FunctionType)
-        or (is_a(item, "numpy", "ndarray") and item.size > limits.SAMPLE_ARRAY_VALUES)
+        or (is_array(item) and item.size > limits.SAMPLE_ARRAY_VALUES)
         for item in items
     )
 

@@ -14,13 +14,28 @@ from .rendered import SHORTENED, Rendered, clip, fenced
 from .statistics import Moments, number_text, quantile, spread
 
 _LABEL_CHARS = 80
+_REMARK_CHARS = 1_000
 _COMMON_VALUES = 5
 _NEEDS_QUOTES = re.compile(r'[",\r\n]|\A\s|\s\Z|\A\Z')
 
 
 def render_frame(value: object) -> Rendered:
-    table = table_of(value)
-    lines = [f"{table.title}: {table.rows} rows x {table.width} columns", *_column_lines(table)]
+    """Describe a pandas, polars or Arrow value."""
+    return render_table(table_of(value))
+
+
+def render_table(table: Table) -> Rendered:
+    text, note = table_text(table)
+    return Rendered((fenced(text),), note)
+
+
+def table_text(table: Table) -> tuple[str, str]:
+    """Return the description of a table, and the note that says what it leaves out."""
+    lines = [f"{table.title}: {table.rows} rows x {table.width} columns"]
+    if table.axis:
+        names = ", ".join(describe(name, _LABEL_CHARS)[0] for name in table.axis)
+        lines.append(f"The columns' labels are values of {names}.")
+    lines += _column_lines(table)
     if not table.rows or not (table.columns or table.labels):
         note = SHORTENED if table.width > len(table.columns) else ""
     elif rows := _all_rows(table):
@@ -29,7 +44,7 @@ def render_frame(value: object) -> Rendered:
     else:
         lines += ["", *_sample_rows(table)]
         note = "was sent as a summary and a sample of its rows"
-    return Rendered((fenced("\n".join(lines)),), note)
+    return "\n".join(lines), note
 
 
 def _column_lines(table: Table) -> list[str]:
@@ -48,6 +63,8 @@ def _column_lines(table: Table) -> list[str]:
         facts = [clip(column.dtype(), _LABEL_CHARS)[0], f"{nulls} null"]
         if number < detailed and nulls < table.rows:
             facts += _facts(column, moments, positions, table.rows, nulls)
+        if number < detailed:
+            facts += [clip(remark, _REMARK_CHARS)[0] for remark in column.remarks()]
         name = "(unnamed)" if column.name is None else describe(column.name, _LABEL_CHARS)[0]
         lines.append(f"- {'index ' if number < 0 else ''}{name}: {', '.join(facts)}")
     if table.width > len(table.columns):
@@ -59,9 +76,10 @@ def _facts(
     column: Column, moments: Moments | None, positions: list[int], rows: int, nulls: int
 ) -> list[str]:
     if column.kind == "time":
-        return [f"min {column.series.min()}", f"max {column.series.max()}"]
+        low, high = column.extremes()
+        return [f"min {low}", f"max {high}"]
     if column.kind == "flag":
-        true = int(column.series.sum())
+        true = column.trues()
         return [f"{true} true", f"{rows - nulls - true} false"]
     about = "~" if len(positions) < rows else ""
     if moments is None:
@@ -69,7 +87,8 @@ def _facts(
         return _common_values(values, about, len(positions))
     facts = moments.facts(column.digits)
     if ordered := column.ordered(positions):
-        quartiles = (about + moments.rounded(quantile(ordered, q)) for q in (0.25, 0.5, 0.75))
+        figures = (quantile(ordered, share) for share in (0.25, 0.5, 0.75))
+        quartiles = (about + moments.located(figure, column.digits) for figure in figures)
         facts.append(f"quartiles {' / '.join(quartiles)}")
     return facts
 

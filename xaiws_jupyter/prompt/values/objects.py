@@ -4,6 +4,8 @@ import dataclasses
 import datetime
 import enum
 import heapq
+import re
+import sys
 import types
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping, MappingView, Set
@@ -11,11 +13,13 @@ from pathlib import PurePath
 from typing import Any
 
 from . import limits
-from .images import figure_of
-from .registry import customised, is_a, is_table
+from .figures import figure_of
+from .registry import customised, is_a, is_array, is_fitted, is_table, library_kind
 from .rendered import clip, without_addresses
 
 _BRACKETS: dict[type, str] = {list: "[]", tuple: "()", set: "{}", dict: "{}"}
+# How NumPy, PyTorch and the libraries that print through them mark values that they leave out.
+_ELISION = re.compile(r"[,\s]\s*\.\.\.[,\s]")
 _LEAST_ROOM = 60  # A string that starts near the limit may run this far past it.
 
 
@@ -33,6 +37,20 @@ def scalar_text(value: Any) -> str:
     if isinstance(value, float):
         return float.__repr__(value)
     return repr(value) if isinstance(value, enum.Enum) else str(value)
+
+
+def without_unit(array: Any) -> tuple[Any, str]:
+    """Return the bare numbers of an array, and the unit that astropy, pint or unyt gave it."""
+    unit = getattr(array, "unit", None) or getattr(array, "units", None)
+    if is_a(array, "pint", "Quantity"):
+        return array.magnitude, f"{unit:D}"
+    if not unit or array.dtype.names:
+        return array, ""
+    numpy = sys.modules["numpy"]
+    if hasattr(array, "mask"):
+        bare = numpy.asarray(getattr(array, "unmasked", array))
+        return numpy.ma.array(bare, mask=array.mask), str(unit)
+    return numpy.asarray(array), str(unit)
 
 
 def _lacks_repr(kind: Any) -> bool:
@@ -110,12 +128,16 @@ class _Writer:
 
     def _write_object(self, value: Any) -> None:
         name = type(value).__name__
-        if is_a(value, "numpy", "ndarray") and value.size <= limits.WHOLE_CELLS:
+        if is_array(value) and value.size <= limits.WHOLE_CELLS:
+            value, unit = without_unit(value)
             exact = value.dtype.kind not in "mM"
             self.write((value if exact else value.astype(str)).tolist())
-        elif is_table(value) or is_a(value, "numpy", "ndarray"):
+            self._emit(f" {unit}" if unit else "")
+        elif is_table(value) or is_array(value):
             shape = f" of shape {value.shape}" if hasattr(type(value), "shape") else ""
             self._leave_out(f"<{name}{shape}, contents left out>")
+        elif library_kind(value):  # Even its shape or its repr may run a query.
+            self._leave_out(f"<{name}, contents left out>")
         elif figure_of(value) or is_a(value, "PIL.Image", "Image"):
             self._leave_out("<image left out>")
         elif (fields := _fields(value)) is not None:
@@ -125,7 +147,7 @@ class _Writer:
         else:
             text, cut = clip(_atom(value), max(self._room, _LEAST_ROOM))
             self._emit(text)
-            self.cut |= cut
+            self.cut |= cut or bool(_ELISION.search(text))
 
     def _write_container(self, value: Any) -> None:
         kind, name = type(value), type(value).__name__
@@ -177,6 +199,10 @@ def _atom(value: Any) -> str:
         return str(value)
     if is_a(value, "pandas.api.extensions", "ExtensionDtype"):
         return str(value.name)
+    if is_fitted(value):  # Its repr reads as that of a new one.
+        return f"<fitted {without_addresses(repr(value))}, ... learned values left out>"
+    if is_a(value, "shapely", "Geometry"):  # Its repr has three decimals and 80 characters.
+        return str(value.wkt)
     if isinstance(value, types.ModuleType):
         return f"<module {value.__name__}>"
     if isinstance(value, types.FunctionType | types.MethodType):

@@ -9,6 +9,18 @@ from ...errors import InputError
 Renderer = Callable[[Any], object]
 
 _renderers: dict[type, Renderer] = {}
+_LIBRARY_TYPES = {
+    "altair": ["TopLevelMixin"],
+    "astropy.table": ["Table"],
+    "duckdb": ["DuckDBPyRelation"],
+    "networkx": ["Graph"],
+    "plotly.basedatatypes": ["BaseFigure"],
+    "polars": ["LazyFrame"],
+    "pyarrow.dataset": ["Dataset"],
+    "scipy.sparse": ["sparray", "spmatrix"],
+    "sql.run.resultset": ["ResultSet"],
+    "xarray": ["DataArray", "Dataset"],
+}
 
 
 def register_renderer(kind: type, renderer: Renderer) -> None:
@@ -44,8 +56,41 @@ def is_a(value: object, module: str, *names: str) -> bool:
 
 
 def is_table(value: object) -> bool:
+    """Say whether a value is a frame or a column whose rows are in memory."""
     return (
         is_a(value, "pandas", "DataFrame", "Series", "Index")
         or is_a(value, "pandas.api.extensions", "ExtensionArray")
-        or is_a(value, "polars", "DataFrame", "Series", "LazyFrame")
+        or is_a(value, "polars", "DataFrame", "Series")
+        or is_a(value, "pyarrow", "Table", "RecordBatch", "Array", "ChunkedArray")
     )
+
+
+def is_array(value: object) -> bool:
+    """Say whether a value is a NumPy array, with or without a unit."""
+    if is_a(value, "pint", "Quantity"):
+        value = getattr(value, "magnitude", None)
+    return is_a(value, "numpy", "ndarray")
+
+
+def library_kind(value: object) -> str | None:
+    """Return the name under which `libraries.py` renders this value, if it does."""
+    for module, names in _LIBRARY_TYPES.items():
+        if is_a(value, module, *names):
+            return module
+    is_lazy = hasattr(type(value), "__dask_graph__") and type(value).__module__.startswith("dask")
+    return "dask" if is_lazy else None
+
+
+def is_estimator(value: object) -> bool:
+    return is_a(value, "sklearn.base", "BaseEstimator")
+
+
+def is_fitted(value: object) -> bool:
+    """Say whether a value is an estimator that has been fitted."""
+    if not (is_estimator(value) and hasattr(value, "fit")):
+        return False
+    try:
+        sys.modules["sklearn.utils.validation"].check_is_fitted(value)
+    except sys.modules["sklearn.exceptions"].NotFittedError:
+        return False
+    return True

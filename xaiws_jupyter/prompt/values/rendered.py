@@ -14,6 +14,8 @@ class Image(NamedTuple):
 
     data: bytes
     mime: str
+    shows: str = ""
+    """A digest of what it was drawn from. If there is one, it keys a call in the pixels' place."""
 
 
 class Rendered(NamedTuple):

@@ -25,10 +25,21 @@ class Moments(NamedTuple):
         facts = [f"{n} {what}" for n, what in ((self.nan, "NaN"), (self.infinite, "infinite")) if n]
         if self.finite:
             low, high = number_text(self.low, digits), number_text(self.high, digits)
-            facts += [f"min {low}", f"max {high}", f"mean {self.rounded(self.mean)}"]
+            facts += [f"min {low}", f"max {high}", f"mean {self.located(self.mean, digits)}"]
         if self.finite > 1:
             facts.append(f"std {self.rounded(self.std)}")
         return facts
+
+    def located(self, figure: float, digits: int) -> str:
+        """A mean or a quartile, with more than six digits if it needs them to lie in its range."""
+        low, high = (float(number_text(end, digits)) for end in (self.low, self.high))
+        figure = min(max(figure, self.low), self.high)
+        texts = [self.rounded(figure), *(number_text(figure, n) for n in (digits, 15, 17))]
+        for text in texts:
+            is_near = low == high or abs(float(text) - figure) <= (high - low) / 100
+            if is_near and low <= float(text) <= high:
+                return text
+        return texts[1]
 
     def rounded(self, figure: float) -> str:
         """Six digits, less the rounding error: a centred column's mean is 0, never 3e-17."""
