@@ -46,7 +46,7 @@ class SchemaMismatch(XaiwsError):
 
 
 class Unfinished(SchemaMismatch):
-    """A row's answer is empty or was cut off, so it counts as failed and is asked again."""
+    """Code or a row's answer is empty or cut off, so it counts as failed and is asked again."""
 
 
 class LoopDetected(XaiwsError):

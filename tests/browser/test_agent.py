@@ -1,9 +1,12 @@
 """`%%grok --do` and `%grok fix` in JupyterLab."""
 
+import json
 import os
 from pathlib import Path
 
 from playwright.sync_api import expect
+
+from xaiws_jupyter.testing import Reply
 
 from support.agent import call, run_cell
 from support.notebook import LOAD, nbval
@@ -201,3 +204,45 @@ def test_without_the_extension_answers_are_typed_and_the_steps_come_as_one_cell(
     lab.save()
     done = nbval(lab.path, folder=tmp_path / "elsewhere")
     assert done.returncode == 0, done.stdout
+
+
+def button(lab, name):
+    return lab.page.locator(f'[data-command="xaiws:{name}"]:visible')
+
+
+def test_fix_offers_a_change_in_place_and_pays_once_however_often_it_is_clicked(lab, xai):
+    xai.will_answer(json.dumps({"explanation": "Divide by one.", "code": "n = 1\nprint(n / 1)"}))
+    lab.open(LOAD, "n = 1\nprint(n / 0)").run(0)
+    expect(button(lab, "new-cell")).to_be_visible()
+    expect(button(lab, "fix")).to_have_count(0)
+    lab.run(1)
+
+    button(lab, "fix").dblclick()
+    expect(card(lab).locator("del")).to_have_text("print(n / 0)")
+    look(lab, "fix")
+    choose(lab, "Reject", "print(n / 1)")
+    assert lab.sources[1:] == ["n = 1\nprint(n / 0)", "%grok fix"]
+    lab.select(1)
+    button(lab, "fix").click()
+    expect(card(lab)).to_have_count(1)
+    lab.edit(1, "mine")
+    choose(lab, "Accept", "print(n / 1)")
+    expect(card(lab)).to_contain_text("The cell has changed since.")
+    lab.edit(1, "n = 1\nprint(n / 0)")
+    choose(lab, "Accept and run", "print(n / 1)")
+
+    expect(lab.output(1)).to_have_text("1.0")
+    assert lab.sources[1:] == ["n = 1\nprint(n / 1)"] and len(xai.requests) == 1
+
+
+def test_a_double_click_on_regenerate_pays_once(lab, xai, gate):
+    xai.will_answer("First", Reply("Second", gate=gate))
+    lab.open(LOAD, "%%grok\nA").run(0, 1)
+
+    button(lab, "regenerate").dblclick()
+    lab.command("xaiws:regenerate")
+    gate.set()
+
+    expect(lab.output(1)).to_contain_text("Second")
+    lab.run(0)
+    assert len(xai.requests) == 2

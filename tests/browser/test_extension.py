@@ -225,21 +225,6 @@ def test_regenerate_and_a_move_still_count_after_a_restart(lab, xai):
     assert xai.requests[-1].user_messages == ["B", "A"]
 
 
-def test_fix_is_offered_on_a_failed_cell_and_runs_nothing_that_it_writes(lab, xai):
-    xai.will_answer("Divide by one.\n\n```python\nprint(1 / 1)\n```")
-    lab.open(LOAD, "print(1 / 0)")
-    lab.run(0)
-    expect(button(lab, "new-cell")).to_be_visible()
-    expect(button(lab, "fix")).to_have_count(0)
-    lab.run(1)
-
-    button(lab, "fix").click()
-
-    lab.until(lambda: lab.sources[2:] == ["%grok fix", "print(1 / 1)"])
-    assert "ZeroDivisionError" in xai.requests[0].user_messages[0]
-    assert lab.outputs(3) == []
-
-
 def test_the_palette_opens_one_chat(lab):
     lab.open("")
     lab.command("apputils:activate-command-palette")

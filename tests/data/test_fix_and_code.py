@@ -1,8 +1,22 @@
 """`%grok fix` and `--code`."""
 
-import pytest
+import json
 
-ANSWER = "Use this:\n```python\nran = True\n```"
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from xaiws_jupyter.events import Retracted, TextDelta
+from xaiws_jupyter.prompt.code_answer import MarkdownStream, as_markdown, final_code
+from xaiws_jupyter.testing import Reply
+
+
+def coded(code, explanation="Use this:"):
+    return json.dumps({"explanation": explanation, "code": code})
+
+
+ANSWER = coded("ran = True")
+SHOWN = "Use this:\n\n```python\nran = True\n```"
 
 
 def test_fix_sends_the_failure_and_offers_code_that_it_does_not_run(notebook, xai, replay):
@@ -18,7 +32,7 @@ def test_fix_sends_the_failure_and_offers_code_that_it_does_not_run(notebook, xa
         assert part in text
     assert "KeyError: <object object at 0x...>" in text and text.count("and keep it short") == 1
     assert "ipykernel" not in text and ".py" not in text
-    assert (result.new_cells, result.text) == (["ran = True"], ANSWER)
+    assert (result.new_cells, result.text) == (["ran = True"], SHOWN)
     assert notebook.kernel.value("'ran' in globals()") == "False"
     replay(notebook)
 
@@ -86,10 +100,90 @@ def test_fix_takes_a_python_cell_that_failed_in_our_code_but_never_a_magic(noteb
     assert "InputError: ask_each takes a list" in xai.requests[0].user_messages[0]
 
 
-def test_after_a_restart_fix_says_to_run_the_failed_cell_again(notebook):
-    notebook.run("1 / 0", fails=True)
+def test_fix_takes_an_error_that_was_saved_before_a_restart(notebook, xai):
+    notebook.run("{}['gone']", fails=True)
     notebook.save()
     notebook.restart()
     notebook.run(id="load")
+    xai.will_answer(ANSWER)
 
-    assert "run it again first" in notebook.run("%grok fix").stdout
+    assert notebook.run("%grok fix").new_cells == ["ran = True"]
+    assert "{}['gone']" in (sent := xai.requests[0].user_messages[0]) and "KeyError: 'gone'" in sent
+
+
+def test_fix_sees_the_columns_of_what_the_cell_names_and_offers_again_when_repeated(notebook, xai):
+    notebook.run("import pandas as pd\nsales, other = pd.DataFrame({'units': [77]}), 1")
+    notebook.run("sales['unit']", fails=True)
+    xai.will_answer(ANSWER)
+
+    first, again = notebook.run("%grok fix", id="fix"), notebook.run(id="fix")
+
+    (sent,) = (each.user_messages[0] for each in xai.requests)
+    assert "'units' int64" in sent and "77" not in sent and "other" not in sent
+    assert first.new_cells == again.new_cells == ["ran = True"]
+    notebook.run("ran = True")
+    assert notebook.run(id="fix").new_cells == []
+
+
+def test_a_fix_keeps_the_secret_that_the_model_did_not_see(notebook, xai):
+    notebook.run("password = 'hunter2-Zx81kQ77'\n1 / 0", fails=True)
+    xai.will_answer(coded("password = '[masked]'\n1 / 1"))
+    assert notebook.run("%grok fix").new_cells == ["password = 'hunter2-Zx81kQ77'\n1 / 1"]
+
+
+def test_a_hint_stays_as_typed_between_its_flags(notebook, xai):
+    notebook.run("1 / 0", fails=True)
+    hints = (
+        "replace -inf with NaN",
+        "it holds the '90s data",
+        'use "a  b" and -m pip --x here',
+        "-inf",
+    )
+    for hint in hints:
+        notebook.run(f"%grok fix --system 'Be brief' {hint} --effort low")
+        assert f"corrected cell. {hint}\n" in xai.requests[-1].user_messages[0]
+        assert xai.requests[-1].body["reasoning"] == {"effort": "low"}
+    assert "Did you mean `--effort`" in notebook.run("%grok fix --efort low", fails=True).error
+
+
+def test_only_the_code_is_offered_whatever_else_the_answer_quotes(notebook, xai):
+    quoting = "Not\n```python\nwrong()\n```\nwhich gives\n```\nError\n```"
+    xai.will_answer(coded("right()", quoting), coded("", quoting), quoting)
+
+    results = [notebook.run(f"%%grok --code --no-history\nTry {n}.") for n in range(3)]
+
+    assert [each.new_cells for each in results] == [["right()"], [], []]
+    assert "explanation" not in json.dumps(results[0].changes)
+    assert xai.requests[0].body["text"]["format"]["schema"]["required"] == ["explanation", "code"]
+
+
+@pytest.mark.parametrize("told", ["max_output_tokens", None])
+def test_code_that_was_cut_short_is_neither_offered_nor_assigned(notebook, xai, told):
+    xai.will_answer(Reply(coded("remove(old_files)")[:-10], incomplete=told))
+
+    result = notebook.run("%%grok --code -o code\nTidy up.", fails=True)
+
+    assert "not whole" in result.error and result.new_cells == []
+    assert notebook.kernel.value("'code' in globals()") == "False"
+
+
+PIECES = st.lists(st.sampled_from(['"code": "', "```", "```python", "\n", "\\", "é😀", "x", " "]))
+
+
+@given(PIECES.map("".join), PIECES.map("".join), st.integers(1, 9))
+def test_the_stream_adds_up_to_the_answer_which_ends_with_the_code(explanation, body, size):
+    code = f"x{body}x"
+    reply, shown = coded(code, explanation), []
+
+    def show(event):
+        if isinstance(event, Retracted):
+            del shown[len(shown) - event.text_chars :]
+        else:
+            shown.extend(event.text)
+
+    stream = MarkdownStream(show)
+    for at in range(0, len(reply), size):
+        stream(TextDelta(reply[at : at + size]))
+
+    assert as_markdown(reply) == ("".join(shown), True)
+    assert final_code("".join(shown)) == code

@@ -3,10 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from ..digests import digest, nonce
 from ..errors import LimitError, ReplayMiss, SchemaMismatch, Unfinished
 from ..events import Retracted, TextDelta, ThinkingDelta, ToolActivity
 from ..policy.items import Item, message
+from ..prompt.code_answer import MarkdownStream, as_markdown
 from ..prompt.options import Options
 from ..prompt.question import Question, Sent, content_of, parts_digest
 from ..prompt.tools.calls import Execute, Result
@@ -58,6 +61,8 @@ async def run_turn(
     run: Run, question: Question, script: Script, past: Past, execute: Execute
 ) -> Outcome:
     """Replay the turn's model calls while they fit, ask for the rest, and run the tools."""
+    if run.options.code:
+        run.emit = MarkdownStream(run.emit)
     if script.is_settled:
         for call in script.recordings[0].calls:
             _show(run, call)
@@ -90,6 +95,8 @@ async def run_turn(
                     run.announce(note)
             items = [*past.items, *(item for segment in segments for item in segment)]
             call, added = await caller.call(key, items, first=not calls)
+            if run.options.code and not call.functions:
+                call = _with_code_as_markdown(call)
         calls.append(call)
         segments.append(added)
         if not call.functions:
@@ -148,6 +155,12 @@ def _continuing(recordings: Sequence[Recording], calls: list[Call], key: str) ->
     """Return a recording that began with these calls, and whose next call has this key."""
     begun = (each for each in recordings if list(each.calls[: len(calls)]) == calls)
     return next((each for each in begun if each.calls[len(calls)].key == key), None)
+
+
+def _with_code_as_markdown(call: Call) -> Call:
+    text, is_whole = as_markdown(call.text)
+    notes = () if is_whole else (f"{CUT_SHORT} before the end of its code.",)
+    return replace(call, text=text, notes=(*call.notes, *notes))
 
 
 def _show(run: Run, call: Call) -> None:

@@ -17,8 +17,13 @@ from .calls import Answered, Call
 from .runner import Runner
 
 
-def show_answer(call: Call, question: Question, variable: str | None) -> None:
-    """Answer the question, leave its lasting output, and assign it to `variable`."""
+def show_answer(
+    call: Call,
+    question: Question,
+    variable: str | None,
+    offer: Callable[[Answer], None] | None = None,
+) -> None:
+    """Answer the question, leave its lasting output, assign `variable`, and offer any code."""
     if call.flags.dry_run:
         from .dry_run import describe_request
 
@@ -27,7 +32,7 @@ def show_answer(call: Call, question: Question, variable: str | None) -> None:
     with keeping_partial_answer(call, runner):
         plan, answered = call.answer(question, runner)
     show_finished(call, plan, runner, answered, variable)
-    return call.offer_code(answered.answer)
+    return (offer or call.offer_code)(answered.answer)
 
 
 def runner_for(call: Call) -> Runner:

@@ -5,12 +5,14 @@ from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
+from ..agent.approval import visible
 from ..conversation import reentry
 from ..conversation.record import Recording
 from ..conversation.spending import BUDGET
 from ..document.history import Turn
 from ..errors import InputError, ReplayMiss
 from ..events import Answer
+from ..prompt.code_answer import final_code
 from ..prompt.flags import Flags
 from ..prompt.options import resolve_options
 from ..prompt.question import Question, Resolver, Value, make_question
@@ -139,17 +141,25 @@ class Call:
         """Return what the caller gets: the text, the schema's object, or the code."""
         if not self.flags.code:
             return answer.value
+        if (code := final_code(answer.text)) is not None:
+            return code
         from .display.markdown import code_of
 
         return code_of(answer.text)
 
+    def code_to_offer(self, answer: Answer) -> str:
+        """Return the code that may go into a cell: not prose, nor several blocks joined."""
+        if not (self.flags.code and self.run.on_stage):
+            return ""
+        code, fences = str(self.value_of(answer)).strip("\n"), answer.text.count("```")
+        if final_code(answer.text) is not None or fences == 2:
+            return code
+        return "" if fences or self.workspace.shell.check_complete(code)[0] == "invalid" else code
+
     def offer_code(self, answer: Answer) -> None:
-        """Put the code in a new cell, which is not run. A replay inserts nothing, nor prose."""
-        wanted = self.flags.code and self.run.on_stage and not answer.replayed
-        if wanted and (code := self.value_of(answer).strip("\n")):
-            shell, unfenced = self.workspace.shell, code.strip() == answer.text.strip()
-            if not (unfenced and shell.check_complete(code)[0] == "invalid"):
-                self.workspace.add_cell(code)
+        """Put the code in a new cell, which is not run. A replay inserts nothing."""
+        if not answer.replayed and (code := self.code_to_offer(answer)):
+            self.workspace.add_cell(visible(code))
 
     def hold(self, plan: Plan, answered: Answered) -> None:
         """Keep an answer that no output shows. Its notes have no other place than stderr."""

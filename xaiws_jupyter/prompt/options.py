@@ -8,6 +8,7 @@ from msgspec import Struct
 from ..digests import digest
 from ..errors import InputError
 from ..settings import ANSWER_OPTIONS, Grok
+from . import code_answer
 from .flags import Flags
 from .secrets import HELD_A_SECRET, Secrets
 from .tools.server_tools import FILTERS, chosen_tools
@@ -36,7 +37,7 @@ class Options(Struct, frozen=True):
     stated: dict[str, object] = {}
     """The options in `written` themselves, as JSON values."""
     must_be_whole: bool = False
-    """An answer that is empty or cut off is a failure, as in a batch, where nobody reads each."""
+    """An answer that is empty or cut off is a failure, as for code, or a row of a batch."""
     agent: bool = False
     """The turn is a `--do` task, which counts its own steps and whose narration is shown."""
 
@@ -72,6 +73,8 @@ def resolve_options(flags: Flags, settings: Grok, in_notebook: Collection[str] =
     written |= dict.fromkeys([*searches, *["code"] * flags.code], True)
     written |= {name: each for name, each in flags.search.items() if name in FILTERS}
 
+    if flags.code:
+        fields["text"] = {"format": code_answer.FORMAT}
     schema = None
     if flags.schema is not None:
         from .tools.schemas import Schema
@@ -88,7 +91,17 @@ def resolve_options(flags: Flags, settings: Grok, in_notebook: Collection[str] =
     notes = (f"The system prompt {HELD_A_SECRET}.",) * (system != values["system"])
     stated = written | {"system": system} if "system" in written else written
     return Options(
-        values["model"], system, fields, tools, schema, flags.code, digests, secrets, notes, stated
+        values["model"],
+        system,
+        fields,
+        tools,
+        schema,
+        flags.code,
+        digests,
+        secrets,
+        notes,
+        stated,
+        must_be_whole=flags.code,
     )
 
 

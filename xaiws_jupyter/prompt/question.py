@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from ..digests import digest
 from ..errors import InputError
 from ..policy.items import Item
+from . import code_answer
 from .options import Options
 from .secrets import HELD_A_SECRET, Secrets
 
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from .values import Image, Rendered
 
 MAX_PROMPT_CHARS = 4 * 2**20
-CODE_REQUEST = "\n\nAnswer with Python for one notebook cell, in a single fenced code block."
 
 
 class Value(NamedTuple):
@@ -104,7 +104,7 @@ class Question(Struct, frozen=True):
 
     @property
     def item(self) -> Item:
-        parts = [*self.parts, CODE_REQUEST] if self.options.code else self.parts
+        parts = [*self.parts, code_answer.REQUEST] if self.options.code else self.parts
         return Item({"role": "user", "content": content_of(parts)})
 
     @property

@@ -1,6 +1,7 @@
 """The subcommands of `%grok`, declared once for running, help and completion."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import NamedTuple
 
 from ...errors import InputError
@@ -9,7 +10,7 @@ from ..display.wording import preview, table
 from ..kernel.workspace import Workspace
 from ..magic_line import BATCH_OPTIONS, CELL_OPTIONS, OPTIONS, Line, parse_line
 from ..saved_output import repeat_saved_streams, under_nbval
-from . import account, asking, forget, reports, upkeep
+from . import account, asking, fix, forget, reports, upkeep
 
 
 class Command(NamedTuple):
@@ -19,6 +20,8 @@ class Command(NamedTuple):
     takes: str = ""
     varies: bool = False
     """What it prints depends on the machine, the moment or the release."""
+    parse: Callable[[str, Collection[str]], Line] | None = None
+    """Reads its line, if that is not made of flags and words."""
 
 
 def _help(workspace: Workspace, line: Line) -> None:
@@ -55,10 +58,11 @@ COMMANDS = {
     "compact": Command(upkeep.compact, "Send older turns as a summary (-s NAME).", _SESSION),
     "cost": Command(reports.cost, "Show what this kernel has spent, and saved.", varies=True),
     "fix": Command(
-        asking.fix,
+        fix.fix,
         "Correct the last failed cell. A hint may send $`values`.",
         _FIX_OPTIONS,
         "[HINT]",
+        parse=fix.parse_hint,
     ),
     "undo": Command(asking.undo, "Undo the work of the `--do` cell above.", varies=True),
     "chat": Command(
@@ -89,7 +93,8 @@ def run_command(workspace: Workspace, line: str) -> None:
             "To ask a question, start the cell with %%grok and write it on the next line."
         )
     command = COMMANDS[name]
-    parsed = parse_line("".join(rest), command.options, takes_text=bool(command.takes))
+    parse = command.parse or partial(parse_line, takes_text=bool(command.takes))
+    parsed = parse("".join(rest), command.options)
     if parsed.words and not command.takes:
         # The word is not quoted, since after `login` it is likely to be a key.
         raise InputError(f"`%grok {name}` takes no argument. Remove what follows it.")

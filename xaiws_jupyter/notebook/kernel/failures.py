@@ -5,7 +5,7 @@ import traceback
 from types import FrameType
 from typing import Any
 
-from ...prompt.normalise import describe_error
+from ...prompt.normalise import describe_error, normalise
 from ...prompt.values.rendered import clip, fenced, well_formed
 
 MAX_TRACEBACK_CHARS = 20_000
@@ -25,6 +25,15 @@ def describe_failure(source: str, error: BaseException, namespace: dict[str, Any
         if error.__cause__ or _own_frames(earlier, namespace):
             told = f"{_describe(earlier, namespace)}\n\nwhich led to\n\n{told}"
         error = earlier
+    return _with_cell(source, told)
+
+
+def describe_saved_failure(source: str, output: dict[str, Any]) -> str:
+    """For a cell whose error is an output in the notebook's file."""
+    return _with_cell(source, normalise(f"{output['ename']}: {output.get('evalue')}"))
+
+
+def _with_cell(source: str, told: str) -> str:
     cell = fenced(well_formed(source.replace("\r\n", "\n").strip()), "python")
     return f"The cell:{cell}Its traceback:{fenced(clip(told, MAX_TRACEBACK_CHARS)[0])}"
 

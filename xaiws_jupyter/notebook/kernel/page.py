@@ -88,6 +88,10 @@ class Page:
         """Queue a cell, unless its text is no longer `source`."""
         self._send("run", id=id, source=source)
 
+    def offer_fix(self, id: str, asker: str, old: str, new: str) -> None:
+        """Show a change to a cell, for the user to accept or reject."""
+        self._send("fix", id=id, asker=asker, old=old, new=new)
+
     def ask(self, **question: object) -> _Update:
         """From a running cell, have the page make an `edit` or show a `proposal`, and wait.
 

@@ -18,11 +18,11 @@ export interface Verdict {
   words?: string;
 }
 
-/** A correction for the failed cell `id`, from the `%grok fix` cell `from`. */
+/** A correction for the failed cell `id`, from the `%grok fix` cell `asker`. */
 export interface Fix {
   type: "fix";
   id: string;
-  from: string;
+  asker: string;
   old: string;
   new: string;
 }
@@ -131,7 +131,7 @@ export class Reviews {
       close();
       cell.setSource(fix.new);
       // With its error gone, the cell that asked would find another to fix in the next Run All.
-      const asker = notebook.cells.findIndex(({ id }) => id === fix.from);
+      const asker = notebook.cells.findIndex(({ id }) => id === fix.asker);
       if (LONE_FIX.test(notebook.cells[asker]?.getSource() ?? "")) notebook.deleteCell(asker);
       if (andRun) run(fix.id);
     };
