@@ -21,8 +21,13 @@ class Outcome(NamedTuple):
     failed: int
 
 
-def run_batch(rows, *, row_s=2.0, trip_s=0.05, tokens=100, colleague_rate=0, seed=0, **limits):
-    """Each request takes up to `trip_s` to reach the server, and as long to be refused."""
+def run_batch(
+    rows, *, row_s=2.0, trip_s=0.05, tokens=100, colleague_rate=0, busy=0, seed=0, **limits
+):
+    """Each request takes up to `trip_s` to reach the server, and as long to be refused.
+
+    The share `busy` of the timers fire up to a tenth of a second late.
+    """
     controls, chance, order = Controls(None, True), random.Random(seed), itertools.count()
     vars(controls).update(limits)
     server, pace, window = RateLimits(controls), Pace(0), Window(512)
@@ -37,11 +42,12 @@ def run_batch(rows, *, row_s=2.0, trip_s=0.05, tokens=100, colleague_rate=0, see
     while line or in_flight:
         may_send = line and in_flight < window.rows
         if may_send and (not events or now + pace.wait_s(now) <= events[0][0]):
-            now += pace.wait_s(now)
+            now += pace.wait_s(now) + (chance.random() < busy) * chance.random() / 10
             later(trip_s * chance.uniform(0.8, 1), "arrives", line.pop(0), pace.send(now), "")
             in_flight += 1
             continue
-        now, _, event, row, number, message = heapq.heappop(events)
+        at, _, event, row, number, message = heapq.heappop(events)
+        now = max(now, at)
         if event == "answered":
             in_flight -= 1
             window.succeed()
@@ -55,7 +61,7 @@ def run_batch(rows, *, row_s=2.0, trip_s=0.05, tokens=100, colleague_rate=0, see
                 line.insert(32, row)
         else:
             try:
-                server.admit(now, "grok", tokens)
+                server.admit(at, "grok", tokens)
                 outcome = row_s * chance.uniform(0.9, 1.1), "answered", row, number, ""
             except Refusal as refusal:
                 outcome = trip_s, "refused", row, number, str(refusal)
@@ -69,9 +75,9 @@ trips, seeds = st.floats(0.001, 0.06), st.integers(0, 2**16)
 
 
 @settings(max_examples=10)
-@given(trips, seeds)
-def test_six_thousand_rows_at_the_entry_tier_take_under_fifty_seconds(trip_s, seed):
-    outcome = run_batch(6_000, trip_s=trip_s, seed=seed, requests_per_second=150)
+@given(trips, st.sampled_from([0, 0.04]), seeds)
+def test_six_thousand_rows_at_the_entry_tier_take_under_fifty_seconds(trip_s, busy, seed):
+    outcome = run_batch(6_000, trip_s=trip_s, busy=busy, seed=seed, requests_per_second=150)
     assert outcome.rate >= 120 and outcome.refused_share < 0.02 and not outcome.failed
 
 

@@ -15,6 +15,10 @@ MAX_RATE = 10_000.0
 HEADROOM = 0.97
 """The share of a stated limit that is used. The rest allows for uneven delays on the way."""
 CATCH_UP_S = 0.02
+"""How far a late request may be made up for by those after it."""
+GUARDED_CATCH_UP_S = 0.5
+"""The same where the limit is stated by the second, and each second's requests are counted."""
+MAX_GUARDED_RATE = 2_000
 MAX_PAUSE_S = 60.0
 FORGOTTEN_AFTER_S = 60.0
 
@@ -79,6 +83,10 @@ class Pace(Struct, array_like=True):
     sent_at: float = -math.inf
     recent: float = 0
     """About how many requests were sent in the second before `sent_at`."""
+    per_second: int = 0
+    """The limit, if it is stated by the second."""
+    times: list[float] = []
+    """When the last `per_second` requests were sent."""
     first_after_pause: int = 0
     stalls: int = 0
     """How many pauses in a row have ended in another refusal."""
@@ -89,14 +97,17 @@ class Pace(Struct, array_like=True):
 
     def wait_s(self, now: float) -> float:
         """Return how long the next request has to wait."""
-        return max(self.next_at - now, 0)
+        is_full = 0 < self.per_second <= len(self.times)
+        return max(self.next_at - now, self.times[0] + 1 / HEADROOM - now if is_full else 0, 0)
 
     def send(self, now: float) -> int:
         """Count a request that has waited its time. Return its number, for `refuse`."""
         self.recent = self.recent * math.exp(self.sent_at - now) + 1
-        # A timer that fires late must not lower the rate, but a long gap earns no burst.
-        late_s = now - self.next_at
-        self.next_at = now - (late_s if late_s < CATCH_UP_S else 0) + 1 / self.rate
+        # A busy machine's late timers must not lower the rate, but a long gap earns no burst.
+        late_s, most_s = now - self.next_at, GUARDED_CATCH_UP_S if self.per_second else CATCH_UP_S
+        self.next_at = now - (late_s if late_s < most_s else 0) + 1 / self.rate
+        if self.per_second:
+            self.times = [*self.times, now][-self.per_second :]
         self.sent, self.sent_at = self.sent + 1, now
         self.rate = min(self.rate + self._step(), self.ceiling)
         return self.sent
@@ -110,6 +121,8 @@ class Pace(Struct, array_like=True):
             return  # It left before we knew, like the one that told us.
         if limit and limit.exact:
             self.ceiling = min(self.ceiling, HEADROOM * limit.rate)
+            if limit.period_s == 1 and limit.rate <= MAX_GUARDED_RATE:
+                self.per_second = round(limit.rate)
         if number == self.first_after_pause:
             self.stalls += 1
             pause_s = min(base_s * 2 ** min(self.stalls - 1, 30), MAX_PAUSE_S)
