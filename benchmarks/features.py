@@ -117,7 +117,7 @@ def large_file(home: Path, scale: int) -> Rows:
 
 def many_journals(home: Path, scale: int) -> Rows:
     """A notebook with no journal looks in the index of the others, in case it was renamed."""
-    folder, index = home / "xaiws" / "journals", Index()
+    folder, index = home / "xaiws" / "journals", Index(home / "xaiws")
     for _ in range(100 * scale - len(list(folder.glob("*.sqlite")))):
         journal = Journal(folder / f"{new_id()}.sqlite", home / "other.ipynb")
         cells = [new_id() for _ in range(100)]

@@ -14,7 +14,8 @@ import pytest
 
 from xaiws_jupyter.document.record import Record, Unusable, read_record
 from xaiws_jupyter.notebook.display.rendering import answer_markdown
-from xaiws_jupyter.recording.journal_folder import journal_file
+from xaiws_jupyter.recording.journal_folder import Index
+from xaiws_jupyter.settings import places
 
 from support.chat import ChatPage
 from support.notebook import nbval
@@ -42,7 +43,7 @@ def install(stored, kept, folder, journal_of="study.ipynb"):
     if kept == "export":
         (folder / "study.grok.jsonl").write_bytes((stored / "study.grok.jsonl").read_bytes())
     else:
-        file = journal_file((folder / journal_of).resolve())
+        file = Index(places.data_dir()).journal_file((folder / journal_of).resolve())
         file.parent.mkdir(parents=True)
         with contextlib.closing(sqlite3.connect(file)) as journal:
             journal.executescript((stored / "journal.sql").read_text())

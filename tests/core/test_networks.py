@@ -2,6 +2,7 @@
 
 import base64
 import ssl
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -74,6 +75,43 @@ async def test_turns_and_other_calls_go_through_the_proxy(
     for head in proxy.heads:
         assert head.startswith(f"CONNECT 127.0.0.1:{private.port} ") and private.api_key not in head
         assert (base64.b64encode(b"me:pass").decode() in head) == ("@" in form)
+
+
+@pytest.mark.parametrize("form", ["socks://{}", "socks5://me:pass@{}", "SOCKS5H://{}/"])
+async def test_a_socks_proxy_carries_turns_and_other_calls(
+    private, proxy, talk_with, monkeypatch, form
+):
+    monkeypatch.setenv("ALL_PROXY", form.format(proxy.address))
+    talk = talk_with()
+
+    assert await talk.text() == "Fine" and await list_models(talk.session.settings)
+
+    assert proxy.heads == [f"SOCKS 127.0.0.1:{private.port}" + " me pass" * ("@" in form)] * 2
+
+
+@pytest.mark.parametrize(
+    ("kind", "missing"), [("socks", "socksio"), ("socks5", "python_socks"), ("socks4", "nothing")]
+)
+async def test_socks_that_cannot_be_used_has_one_message(
+    private, proxy, talk_with, monkeypatch, kind, missing
+):
+    monkeypatch.setitem(sys.modules, missing, None)
+    monkeypatch.setenv("ALL_PROXY", f"{kind}://me:hunter2@{proxy.address}")
+
+    error = str(await talk_with().fails(error=SettingsError))
+
+    assert "xaiws-jupyter[socks]" in error and "SOCKS 5" in error and "hunter2" not in error
+    assert private.http_calls == []
+
+
+@pytest.mark.parametrize("reply", [b"\5\xff", b"Not SOCKS"])
+async def test_a_socks_proxy_that_refuses_is_a_clear_error(proxy, talk_with, monkeypatch, reply):
+    proxy.refusal = reply
+    monkeypatch.setenv("ALL_PROXY", f"socks://me:hunter2@{proxy.address}")
+
+    error = await talk_with().fails()
+
+    assert error.kind == "unreachable" and "hunter2" not in str(error)
 
 
 async def test_no_proxy_is_honoured(proxy, talk_with, monkeypatch):

@@ -5,7 +5,6 @@ import contextlib
 import mmap
 import os
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,6 +15,7 @@ import msgspec
 from ..digests import digest
 from ..errors import SettingsError
 from ..family import family, heads_family
+from ..settings.disks import local_temp_dir
 
 T = TypeVar("T")
 SIZE = 2**18
@@ -55,7 +55,7 @@ class Shared(Generic[T]):
 
     def path(self) -> Path:
         """Return where the value is kept. The file exists once the value has been used."""
-        return Path(tempfile.gettempdir(), f"xaiws-{self._name}-{digest(family())}")
+        return local_temp_dir() / f"xaiws-{self._name}-{digest(family())}"
 
     def open(self) -> None:
         """Make and map the file now, so that the socket loop later touches only memory."""

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..errors import CredentialError
 from .origins import is_loopback
+from .proxies import proxy_for
 
 CLIENT_ID = "b1a00492-073a-47ea-816f-4c329264a828"
 TIMEOUT_S = 30
@@ -57,7 +58,8 @@ def _post(
             data=form,
             headers={"Accept": "application/json"},
             verify=tls(),
-            trust_env=not local,
+            proxy=None if local else proxy_for(token_url),
+            trust_env=False,
             follow_redirects=False,
             timeout=TIMEOUT_S,
         )

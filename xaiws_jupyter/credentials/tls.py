@@ -3,6 +3,7 @@
 import functools
 import os
 import ssl
+import sys
 from pathlib import Path
 
 from ..errors import SettingsError
@@ -18,8 +19,10 @@ def _context(bundles: frozenset[str]) -> ssl.SSLContext:
     import certifi
 
     context = ssl.create_default_context()
-    # Some builds of Python, such as python.org's for macOS, come with no authorities.
-    for bundle in (*bundles, *([] if context.get_ca_certs() else [certifi.where()])):
+    # Some builds of Python, such as python.org's for macOS, come with no authorities, and Windows
+    # fetches most of its own only when one of its programs first needs them.
+    is_sparse = sys.platform == "win32" or not context.get_ca_certs()
+    for bundle in (*bundles, *[certifi.where()] * is_sparse):
         try:
             context.load_verify_locations(Path(bundle).expanduser())
         except OSError as error:

@@ -13,6 +13,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from ..settings.disks import is_local
+
 BUSY_WAIT_S = 10
 ERRORS = OSError, sqlite3.Error, msgspec.DecodeError, TypeError
 
@@ -34,6 +36,7 @@ class Database:
         self._prepare, self._first = prepare, first
         self._connection: sqlite3.Connection | None = None
         self._inode: int | None = None
+        self._erasures = 0
         self._has_written = self._was_deleted = False
         self._unwritten: deque[Sequence[Statement]] = deque()
         self._writer = ThreadPoolExecutor(1, "xaiws-journal")
@@ -84,9 +87,13 @@ class Database:
             return True
 
     def was_deleted(self) -> bool:
-        """Say, once, whether the file has been deleted while it was open here."""
+        """Say, once, whether the file has been deleted or erased while it was open here."""
         with self._lock:
             self._let_go_if_deleted()
+            if self._connection and self._inode is not None:
+                with contextlib.suppress(sqlite3.Error):  # The next read reports it.
+                    before, self._erasures = self._erasures, _erasures(self._connection)
+                    self._was_deleted |= before != self._erasures
             deleted, self._was_deleted = self._was_deleted, False
             return deleted
 
@@ -120,18 +127,23 @@ class Database:
         if self._connection is None and (create or (self.path and self.path.exists())):
             if self.path and not self.path.exists():
                 _make_private(self.path)
-            self._connection = self._connect(self.path or "")
-            self._inode = _inode_of(self.path)
+            self._connection = self._connect(self.path or "")  # "" is a temporary file.
+            self._inode, self._erasures = _inode_of(self.path), _erasures(self._connection)
         return self._connection
 
     def _connect(self, name: Path | str) -> sqlite3.Connection:
         connection = sqlite3.connect(name, BUSY_WAIT_S, check_same_thread=False)
         try:
-            # With a write-ahead log, NORMAL survives a crash without a wait for the disk each turn.
-            connection.execute("PRAGMA synchronous = NORMAL")
-            if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
-                _use_write_ahead_log(connection)
-            self._prepare(connection)
+            if isinstance(name, Path) and not is_local(name.parent):
+                # A write-ahead log is indexed in shared memory, which two machines do not have.
+                self._prepare(connection)  # It refuses a file that must be left as it is.
+                _set_journal_mode(connection, "TRUNCATE")
+            else:
+                # With that log, NORMAL survives a crash without a wait for the disk each turn.
+                connection.execute("PRAGMA synchronous = NORMAL")
+                if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+                    _set_journal_mode(connection, "WAL")
+                self._prepare(connection)
         except BaseException:
             connection.close()
             raise
@@ -149,7 +161,27 @@ class Database:
 
 def files_of(path: Path) -> list[Path]:
     """Return a database's file, after the side files that it may have."""
-    return [path.with_name(path.name + suffix) for suffix in ("-wal", "-shm", "")]
+    return [path.with_name(path.name + suffix) for suffix in ("-wal", "-shm", "-journal", "")]
+
+
+def delete_database(path: Path, *erase: str) -> None:
+    """Delete a database. Windows refuses while it is open anywhere, and `erase` then empties it."""
+    try:
+        for part in files_of(path):
+            part.unlink(missing_ok=True)
+    except PermissionError:
+        with contextlib.closing(sqlite3.connect(path, BUSY_WAIT_S)) as connection:
+            with connection:
+                for statement in erase:
+                    connection.execute(statement)
+                connection.execute(f"PRAGMA application_id = {_erasures(connection) + 1}")
+            # Deleted rows would stay readable in free pages and in the log.
+            connection.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _erasures(connection: sqlite3.Connection) -> int:
+    """Return how often the file was emptied in place, by which other kernels notice that."""
+    return int(connection.execute("PRAGMA application_id").fetchone()[0])
 
 
 def _inode_of(path: Path | None) -> int | None:
@@ -166,13 +198,14 @@ def _make_private(path: Path) -> None:
     path.touch(0o600)
 
 
-def _use_write_ahead_log(connection: sqlite3.Connection) -> None:
-    """Switch to WAL. This statement waits for no lock, and two kernels may run it at once."""
-    for _ in range(50):
+def _set_journal_mode(connection: sqlite3.Connection, mode: str) -> None:
+    """Switch to WAL or from it. This waits for no lock, and two kernels may do it at once."""
+    deadline = time.monotonic() + BUSY_WAIT_S
+    while True:
         try:
-            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute(f"PRAGMA journal_mode = {mode}")
             return
         except sqlite3.OperationalError as error:
-            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY:
+            if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
                 raise
             time.sleep(0.02)

@@ -4,6 +4,7 @@ import contextlib
 import os
 import sqlite3
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote
@@ -13,8 +14,9 @@ import msgspec
 from ..digests import digest
 from ..document.ipynb import MADE_UP
 from ..document.snapshot import CODE, Cell
-from ..settings import places
-from .database import ERRORS, Database, Statement, files_of
+from ..errors import InputError
+from ..settings import Grok, places
+from .database import ERRORS, Database, Statement, delete_database, files_of
 from .journal import Journal
 from .journal_format import NAMES_IN_FORMAT_1
 
@@ -34,6 +36,9 @@ _BORROW = (
 )
 _NAMES = f"SELECT link FROM items UNION SELECT {_CELL} FROM answers UNION SELECT {_CELL} FROM memos"
 _TABLES = "answers", "memos", "cell_salts", "items", "notes", "stored"
+_ERASE = [
+    f"DELETE FROM {table}" + " WHERE name != 'notebook'" * (table == "notes") for table in _TABLES
+]
 
 
 class Summary(NamedTuple):
@@ -45,9 +50,9 @@ class Summary(NamedTuple):
     stored: int
 
 
-def journal_file(notebook: Path) -> Path:
-    """Return where the journal of the notebook at this path is kept."""
-    return _folder() / f"{digest(os.fsencode(os.path.normcase(notebook)))}.sqlite"
+def journal_root(settings: Grok) -> Path:
+    """Return the folder that holds the index and the folder of journals."""
+    return Path(settings.journal_dir or places.data_dir())
 
 
 def size_of(file: Path) -> int:
@@ -66,21 +71,25 @@ def summarise(file: Path) -> Summary | None:
     return None
 
 
-def orphans() -> list[Summary]:
-    """Return the journals whose notebook is no longer where it was."""
-    summaries = map(summarise, sorted(_folder().glob("*.sqlite")))
-    return [each for each in summaries if each and not each.notebook.exists()]
-
-
 class Index:
     """Says which journals know a cell or a turn. It can be rebuilt from them, and holds no text.
 
     A cell is listed by its id and stamp, and a turn by its link.
     """
 
-    def __init__(self) -> None:
-        self.database = Database(places.data_dir() / "index.sqlite", _prepare_index)
+    def __init__(self, root: Path) -> None:
+        self.root, self._folder = root, root / "journals"
+        self.database = Database(root / "index.sqlite", partial(_prepare_index, self._folder))
         self._listed: set[tuple[str, str]] = set()
+
+    def journal_file(self, notebook: Path) -> Path:
+        """Return where the journal of the notebook at this path is kept."""
+        return self._folder / f"{digest(os.fsencode(os.path.normcase(notebook)))}.sqlite"
+
+    def orphans(self) -> list[Summary]:
+        """Return the journals whose notebook is no longer where it was."""
+        summaries = map(summarise, sorted(self._folder.glob("*.sqlite")))
+        return [each for each in summaries if each and not each.notebook.exists()]
 
     def list(self, file: Path, names: Iterable[str]) -> None:
         """Note that this journal knows these cells and turns."""
@@ -91,7 +100,7 @@ class Index:
     def borrow(self, journal: Journal, names: Iterable[str]) -> bool:
         """Copy what other journals know of these cells and turns. Say whether any did."""
         file = journal.database.path
-        if not (file and (names := list(names)) and _folder().exists()):
+        if not (file and (names := list(names)) and self._folder.exists()):
             return False
         if self.database.path and not self.database.path.exists():
             self.database.write(("DELETE FROM names WHERE 0", ()))  # This creates and fills it.
@@ -103,13 +112,15 @@ class Index:
         listed = msgspec.json.encode(names).decode()
         lenders = self.database.read(query, (listed, file.name), lambda *row: row)
         for lender, shared in lenders:
-            self._borrow_from(_folder() / lender, journal, file, shared)
+            self._borrow_from(self._folder / lender, journal, file, shared)
         return bool(lenders)
 
     def delete(self, file: Path) -> None:
         """Delete a journal."""
-        for part in files_of(file):
-            part.unlink(missing_ok=True)
+        try:
+            delete_database(file, *_ERASE)
+        except ERRORS as error:
+            raise InputError(f"The journal {file} cannot be deleted: {error}.") from None
         self._listed.clear()
         self.database.write(("DELETE FROM names WHERE journal = ?", (file.name,)))
 
@@ -129,7 +140,7 @@ class Index:
             if moved and not journal.database.problem:
                 rename = "UPDATE OR REPLACE names SET journal = ? WHERE journal = ?"
                 self.database.write((rename, (file.name, lender.name)))
-                with contextlib.suppress(OSError):
+                with contextlib.suppress(InputError):
                     self.delete(lender)
 
 
@@ -143,21 +154,21 @@ def names_of(cell: Cell) -> Iterator[str]:
         yield from (answer.link for answer in record.answers if record.chat is not None)
 
 
-def _folder() -> Path:
-    return places.data_dir() / "journals"
-
-
 @contextlib.contextmanager
 def _reading(file: Path) -> Iterator[tuple[sqlite3.Connection, bool]]:
     """Open a journal for reading, and say whether it has format 1."""
     # A log stands beside a journal that is open, or whose kernel was killed. Others need no locks.
-    mode = "mode=ro" if Path(f"{file}-wal").exists() else "mode=ro&immutable=1"
+    # On a network disk one always does, and reading may first have to undo half of a commit.
+    modes = {"-wal": "mode=ro", "-journal": "mode=rw"}
+    mode = next(
+        (modes[log] for log in modes if Path(f"{file}{log}").exists()), "immutable=1&mode=ro"
+    )
     name = f"file:{quote(os.fsencode(file), safe='')}?{mode}"
     with contextlib.closing(sqlite3.connect(name, uri=True)) as journal:
         yield journal, journal.execute("PRAGMA user_version").fetchone() == (1,)
 
 
-def _prepare_index(index: sqlite3.Connection) -> None:
+def _prepare_index(folder: Path, index: sqlite3.Connection) -> None:
     if index.execute("PRAGMA user_version").fetchone() != (0,):
         return
     with index:
@@ -166,7 +177,7 @@ def _prepare_index(index: sqlite3.Connection) -> None:
             "CREATE TABLE IF NOT EXISTS names (name TEXT, journal TEXT,"
             " PRIMARY KEY (name, journal)) WITHOUT ROWID"
         )
-        for file in _folder().glob("*.sqlite"):
+        for file in folder.glob("*.sqlite"):
             with contextlib.suppress(*ERRORS), _reading(file) as (journal, is_old):
                 names = journal.execute(NAMES_IN_FORMAT_1 if is_old else _NAMES)
                 rows = [(name, file.name) for (name,) in names]

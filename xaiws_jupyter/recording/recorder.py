@@ -21,7 +21,7 @@ from .conversations import Conversations
 from .export import export_path, import_export
 from .history_items import HistoryItems
 from .journal import Journal
-from .journal_folder import Index, journal_file, names_of
+from .journal_folder import Index, journal_root, names_of
 from .match import recall
 
 UNSAVED_WORK = (
@@ -45,7 +45,7 @@ class Recorder:
         self.disk = self.journal = Journal()
         """In replay mode `journal` is a temporary one, so that nothing rests on this machine."""
         self.conversations, self.history_items = Conversations(client), HistoryItems()
-        self.index = Index()
+        self.index = Index(journal_root(client.settings))
         self.seen: set[tuple[str, int]] = set()
         self.resets: dict[tuple[str, int], tuple[str | None, ...]] = {}
         """What each cell that has run here did reset, which its text may not show."""
@@ -65,9 +65,13 @@ class Recorder:
         with self.lock:
             moved = notebook is not None and notebook != self.file.path
             if notebook and moved:
-                self.disk.database.close()
                 self.file, self.export = SavedFile(notebook), export_path(notebook)
-                self.disk = Journal(journal_file(notebook), notebook)
+            if (root := journal_root(self.client.settings)) != self.index.root:
+                self.index.database.close()
+                self.index, moved = Index(root), self.file.path is not None
+            if (notebook := self.file.path) and moved:
+                self.disk.database.close()
+                self.disk = Journal(self.index.journal_file(notebook), notebook)
             if moved or replaying != self.replaying:
                 self.replaying, self.journal = replaying, Journal() if replaying else self.disk
                 identity = digest(str(notebook).encode(errors="replace")) if notebook else None
@@ -196,7 +200,8 @@ class Recorder:
     def _forget_in_memory(self) -> None:
         cells = self._backed_up.values()
         self._forgotten.update(id for c in cells for record in c.records for id in record.ids)
-        self.history_items, self.index = HistoryItems(), Index()
+        self.index.database.close()
+        self.history_items, self.index = HistoryItems(), Index(self.index.root)
         self.conversations.forget()
         self._start_afresh()
 

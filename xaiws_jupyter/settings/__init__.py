@@ -33,6 +33,12 @@ class Grok(Layered):
     notebook = Setting[str | None](
         kinds.text, None, "The notebook's path, for runners that do not tell the kernel."
     )
+    journal_dir = Setting[str | None](
+        kinds.folder,
+        None,
+        "The folder for journals and their index. `~` and `$USER` are filled in. Unset is `xaiws` "
+        "in Jupyter's data folder.",
+    )
     live_view = Setting(
         kinds.one_of("widget", "markdown", "none"),
         "widget",

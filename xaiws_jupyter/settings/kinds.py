@@ -1,6 +1,7 @@
 """Checks for values from any source. Each raises ValueError with what it expected."""
 
 import math
+import os
 from collections.abc import Callable
 from pathlib import PurePath
 from urllib.parse import urlsplit
@@ -10,6 +11,13 @@ def text(value: object) -> str:
     if not isinstance(value, str | PurePath) or not str(value).strip():
         raise ValueError("some text")
     return str(value)
+
+
+def folder(value: object) -> str:
+    path = os.path.expanduser(os.path.expandvars(text(value)))  # noqa: PTH111
+    if not PurePath(path).is_absolute() or "\0" in path:
+        raise ValueError("a folder's full path")
+    return path
 
 
 def word(value: object) -> str:

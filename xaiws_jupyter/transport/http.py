@@ -86,6 +86,11 @@ class HttpClient:
             silent = isinstance(error, httpx.TimeoutException)
             why = "the server was silent for too long" if silent else type(error).__name__
             raise refusals.failure(Kind.CONNECTION, f"The connection was lost: {why}.") from None
+        except Exception as error:
+            if not type(error).__module__.startswith("socksio"):  # httpx lets these through.
+                raise
+            cause = OSError("the proxy does not answer as SOCKS 5")
+            raise refusals.from_network(cause, self._target.server) from None
 
 
 async def _drain(chunks: AsyncIterator[bytes]) -> None:

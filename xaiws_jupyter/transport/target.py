@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ..credentials import origins
+from ..credentials.proxies import proxy_for
 from ..credentials.routes import Route
 from ..credentials.tls import tls_context
 
@@ -42,12 +43,4 @@ class Target:
     @property
     def proxy(self) -> str | None:
         """Chosen here for sockets and HTTP alike, since websockets overlooks ALL_PROXY."""
-        from urllib.request import getproxies, proxy_bypass
-
-        if origins.is_loopback(self.route.url) and not origins.is_encrypted(self.route.url):
-            return None  # The key is readable, and a proxy would take it off the machine.
-        proxies, (scheme, _, host) = getproxies(), self.server.partition("://")
-        proxy = proxies.get(scheme) or proxies.get("all")
-        if not proxy or proxy_bypass(host):
-            return None
-        return proxy if "://" in proxy else f"http://{proxy}"
+        return proxy_for(self.route.url)

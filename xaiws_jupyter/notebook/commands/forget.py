@@ -24,7 +24,7 @@ def forget(workspace: Workspace, line: Line) -> None:
     if recorder.replaying:
         doomed = []
     elif of_orphans:
-        doomed = [each for each in journal_folder.orphans() if each.file != own]
+        doomed = [each for each in recorder.index.orphans() if each.file != own]
     else:
         doomed = [found] if own and (found := journal_folder.summarise(own)) else []
     must_ask = doomed and not line.given.get("yes")

@@ -79,7 +79,7 @@ def _files(workspace: Workspace) -> Iterator[tuple[str, str]]:
     if database.path:
         state = f"not in use: {database.problem}" if database.problem else _size([database.path])
         yield "Journal", f"{database.path} ({state})"
-    if orphans := [each.file for each in journal_folder.orphans() if each.file != database.path]:
+    if orphans := [each.file for each in recorder.index.orphans() if each.file != database.path]:
         remedy = "`%grok forget --orphans` lists them"
         yield (
             "Orphans",
