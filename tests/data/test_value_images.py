@@ -177,3 +177,10 @@ def test_without_pillow_metadata_is_still_dropped_and_a_turned_photo_is_refused(
     assert image_from_bytes(noted).data == plain
     with pytest.raises(InputError, match=r"on its side.*Install Pillow"):
         image_from_bytes(turned)
+
+
+def test_a_scikit_learn_display_is_its_figure():
+    from sklearn.metrics import ConfusionMatrixDisplay
+
+    figure = Figure(figsize=(2, 2))
+    assert render(ConfusionMatrixDisplay(np.eye(2)).plot(ax=figure.subplots())) == render(figure)

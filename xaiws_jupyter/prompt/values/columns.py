@@ -48,10 +48,11 @@ class PandasColumn:
             named = f"{crs.to_string()} ({crs.name})" if crs else "unknown"
             return [f"CRS {named}", f"bounds {[float(f'{each:.12g}') for each in bounds]}"]
         if getattr(dtype, "ordered", False) and not dtype.categories.is_monotonic_increasing:
-            return [f"ordered {' < '.join(map(repr, dtype.categories.tolist()))}"]
+            return [_order_of(dtype.categories.tolist())]
         is_long = self.kind == "other" and len(series) > limits.WHOLE_ROWS
         if is_long and self._holds("date", "period"):
-            return [f"min {series.dropna().min()}", f"max {series.dropna().max()}"]
+            texts = sorted(map(str, series.dropna().unique()))  # A date and a datetime compare so.
+            return [f"min {texts[0]}", f"max {texts[-1]}"]
         return []
 
     def extremes(self) -> tuple[object, object]:
@@ -136,7 +137,9 @@ class PolarsColumn:
         return str(dtype.base_type().__name__) + (f"[{zone}]" if zone else "")
 
     def remarks(self) -> list[str]:
-        return []
+        dtype = self.series.dtype
+        levels = dtype.categories.to_list() if is_a(dtype, "polars", "Enum") else []
+        return [_order_of(levels)] if levels != sorted(levels) else []
 
     def extremes(self) -> tuple[object, object]:
         return self.series.min(), self.series.max()
@@ -264,6 +267,10 @@ class ListColumn:
         squares = math.fsum((value - mean) * (value - mean) for value in finite)
         std = math.sqrt(squares / max(len(finite) - 1, 1))
         return Moments(len(finite), nan, infinite, finite[0], finite[-1], mean, std)
+
+
+def _order_of(levels: list[Any]) -> str:
+    return f"ordered {' < '.join(map(repr, levels))}"
 
 
 def _finite_in_order(values: Iterable[Any]) -> list[float]:

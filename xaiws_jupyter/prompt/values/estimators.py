@@ -9,15 +9,15 @@ from . import limits
 from .columns import table_of_lists
 from .frames import table_text
 from .objects import describe
-from .registry import is_a, is_estimator, is_fitted
+from .registry import is_a, is_estimator, is_fitted, steps_of
 from .rendered import Rendered, clip, fenced, without_addresses
 
 _WHOLE_VALUES = 1_000
 _VALUE_CHARS = 12_000
 _LISTED_PARTS = 20
 _DIGITS = 6  # Solvers stop at slightly different values on different machines.
-_PROPERTIES = "classes_", "coef_", "intercept_", "feature_importances_"
-_NOTE = "was sent without its largest learned attributes"
+_PROPERTIES = "classes_", "coef_", "intercept_", "feature_importances_", "idf_"
+_NOTE = "was sent without its largest attributes"
 
 
 def render_estimator(estimator: Any) -> Rendered:
@@ -38,11 +38,12 @@ class _Outline:
     def add(self, label: str, estimator: Any, indent: str) -> None:
         settings = " ".join(without_addresses(repr(estimator)).split())
         self.lines.append(f"{indent}{label}: {settings}")
+        self.cut |= "..." in settings  # scikit-learn shortens a long repr.
         if not is_fitted(estimator):
             return
         indent += "  "
-        steps = getattr(estimator, "steps", None) or getattr(estimator, "transformer_list", None)
-        for name, step in steps or ():
+        steps = steps_of(estimator)
+        for name, step in steps:
             self.add(f"step {name!r}", step, indent)
         for name in () if steps else _learned_names(estimator):
             self._add_attribute(name, getattr(estimator, name), indent)
@@ -96,4 +97,4 @@ def _rounded(value: Any) -> Any:
         value = value.tolist()
     if isinstance(value, list):
         return [*map(_rounded, value)]
-    return float(f"{value:.{_DIGITS}g}") if isinstance(value, float) else value
+    return float(f"{value:.{_DIGITS}g}") + 0.0 if isinstance(value, float) else value

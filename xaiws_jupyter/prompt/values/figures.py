@@ -55,11 +55,13 @@ class _Unknown(Exception):
 
 
 def figure_of(value: Any) -> Any:
-    """The matplotlib figure that a figure, an artist or a seaborn grid belongs to, or None."""
+    """The matplotlib figure that a figure, an artist, a grid or a display belongs to, or None."""
     if is_a(value, "numpy", "ndarray") and value.dtype == object and value.size:
         # The grid of axes that `plt.subplots` returns.
         first = figure_of(value.flat[0])
         return first if first and all(figure_of(axes) is first for axes in value.flat) else None
+    if type(value).__module__.startswith("sklearn.") and hasattr(value, "figure_"):
+        return figure_of(value.figure_)  # A display, such as a confusion matrix's.
     if is_a(value, "matplotlib.artist", "Artist") or is_a(value, "seaborn.axisgrid", "_BaseGrid"):
         return value.figure and value.figure.figure  # The second step leaves a subfigure.
     return None

@@ -76,7 +76,7 @@ def _xarray(value: Any) -> Rendered:
         for name, variable in group.items():
             attributes, cut = describe(variable.attrs, limits.DATA_CHARS // 50)
             lines += "", f"{role} {name!r} along {variable.dims}, attributes {attributes}"
-            if variable._in_memory:
+            if variable._in_memory or name in value.xindexes:
                 text, note = arrays.array_text(sys.modules["numpy"].asarray(variable.values))
             else:
                 text, note = f"{variable.dtype}. {_NOT_COMPUTED}", LAZY

@@ -85,12 +85,19 @@ def is_estimator(value: object) -> bool:
     return is_a(value, "sklearn.base", "BaseEstimator")
 
 
-def is_fitted(value: object) -> bool:
-    """Say whether a value is an estimator that has been fitted."""
-    if not (is_estimator(value) and hasattr(value, "fit")):
+def is_fitted(value: Any) -> bool:
+    """Say whether a value is an estimator that has learned something, or a pipeline with one."""
+    if not is_estimator(value):
         return False
-    try:
-        sys.modules["sklearn.utils.validation"].check_is_fitted(value)
-    except sys.modules["sklearn.exceptions"].NotFittedError:
-        return False
-    return True
+    learned = (name.endswith("_") and not name.startswith("__") for name in vars(value))
+    return any(learned) or any(is_fitted(step) for _, step in steps_of(value))
+
+
+def steps_of(estimator: object) -> list[tuple[str, Any]]:
+    """Return the named parts of a pipeline or a feature union. Any other estimator has none."""
+    is_composed = is_a(estimator, "sklearn.pipeline", "Pipeline", "FeatureUnion")
+    return (
+        list(vars(estimator).get("steps") or vars(estimator)["transformer_list"])
+        if is_composed
+        else []
+    )
