@@ -291,6 +291,11 @@ def test_streaming_ends_in_the_blocks_of_the_whole_text_wherever_it_is_cut():
     for _ in range(600):
         text = "\n\n".join(nasty(rng) for _ in range(3)).replace("]:", "]")
         assert grown(text, rng.randint(1, 25)) == html_blocks(text), text
+    for _ in range(300):
+        text = re.sub(r"word|\n", r"\g<0> some more words, it's so. ", nasty(rng)).replace(
+            "]:", "]"
+        )
+        assert grown(text, rng.randint(1, 9)) == html_blocks(text), text
 
 
 @pytest.mark.parametrize(

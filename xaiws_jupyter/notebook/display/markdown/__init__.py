@@ -23,6 +23,7 @@ __all__ = [
 
 # Without these, text is harmless as it stands, and Jupyter reads it as our parser does.
 _MARKUP = re.compile(r"[<$\\`&\[\]|~\t\u2028\u2029]|@@|\n[ >*+\-\d.)]{20}")
+_PLAIN_CODE = re.compile(r"(?<!`)`[\w .,()=+-]++`(?!`)")
 _PYTHON = {"", "python", "python3", "py", "py3", "ipython", "ipython3"}
 
 
@@ -32,7 +33,7 @@ def safe_markdown(text: str) -> str:
     The result leaves nothing open, so anything may follow it after a blank line.
     """
     text = fenced_if_json(clean_lines(text))
-    if not _MARKUP.search("\n" + text):
+    if not _MARKUP.search("\n" + _PLAIN_CODE.sub("code", text)):
         return text
     from .lasting import write_markdown
     from .parser import parse

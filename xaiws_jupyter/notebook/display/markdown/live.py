@@ -18,6 +18,9 @@ CONTINUED = "<!--continued-->"
 """Begins a block that goes on with the one before it."""
 
 _NOT_PLAIN = re.compile(r"[<$\\`&\[\]|~*_\t\u2028\u2029]|://|  \n|^(?![^\W\d_]|$)", re.MULTILINE)
+_MORE_WORDS = re.compile(r"(?:[^\W\d_]|[ ,.'-])*+")
+_LAST_WORD = re.compile(r" [^\W\d_]++[,.]?+(?= *\Z)")
+_PROSE_END = re.compile(r"(?:</(?:p|li|ul|ol)>\n)++\Z")
 _PARAGRAPH = re.compile(r"(?:.+\n?)+")
 
 
@@ -34,7 +37,7 @@ class GrowingHtml:
         self._start_again()
 
     def _start_again(self) -> None:
-        self._settled_text, self._settled_blocks = "", 0
+        self._text, self._settled_text, self._settled_blocks = "", "", 0
         self._definitions: dict[str, Any] = {}
         self._reopening: str | None = None
         """After a cut, the lines that the rest needs above it, such as a table's head."""
@@ -44,10 +47,30 @@ class GrowingHtml:
         text = fenced_if_json(clean_lines(text))
         if not text.startswith(self._settled_text):
             self._start_again()
-        first = self._settled_blocks
+        before, self._text, first = self._text, text, self._settled_blocks
+        if self._add_words(before, text):
+            return len(self.blocks) - 1
         while self._draw(text):
             pass
         return first
+
+    def _add_words(self, before: str, text: str) -> bool:
+        """Add plain words that follow a plain word, as in most frames. They need no parser."""
+        word = _LAST_WORD.search(before, max(len(before) - 40, 0))
+        is_short = len(text) - len(self._settled_text) <= BLOCK_CHARS
+        if not (
+            word
+            and is_short
+            and text.startswith(before)
+            and _MORE_WORDS.fullmatch(text, len(before))
+        ):
+            return False
+        html = "".join(self.blocks[self._settled_blocks :][-1:])
+        end = _PROSE_END.search(html, max(len(html) - 200, 0))
+        if not (end and html.endswith(word[0], 0, end.start())):
+            return False
+        self.blocks[-1] = html[: end.start()] + text[word.end() :].rstrip(" ") + end[0]
+        return True
 
     def _draw(self, text: str) -> bool:
         """Write the unsettled blocks and settle what is complete. Say whether a cut was made."""
@@ -102,7 +125,7 @@ def _read(text: str, definitions: dict[str, Any]) -> tuple[list[tuple[int, str]]
     if not _NOT_PLAIN.search(text):
         for found in _PARAGRAPH.finditer(text):
             line, at = line + text.count("\n", at, found.start()), found.start()
-            blocks.append((line, f"<p>{escape(found[0].strip())}</p>\n"))
+            blocks.append((line, f"<p>{escape(found[0].strip(), quote=False)}</p>\n"))
         return blocks, []
     from .parser import PARSER, parse
 
