@@ -1,6 +1,6 @@
 """How the page holds up, in real JupyterLab under Chromium, against the simulator.
 
-Run it as `python benchmarks/browser.py [stream] [typing] [run-all]`.
+Run it as `python benchmarks/browser.py [stream] [typing] [run-all] [panel] [editor]`.
 """
 
 import random
@@ -26,6 +26,22 @@ WATCH_TASKS = """void (window.watcher ??= new PerformanceObserver((list) =>
 WATCH_KEYS = """(field) => field.addEventListener("keydown", ({ timeStamp }) =>
     requestAnimationFrame(() => setTimeout(() =>
         (window.keys ??= []).push(performance.now() - timeStamp))))"""
+TIME_OPENING = """async () => {
+    const began = performance.now(), times = [];
+    window.jupyterapp.commands.execute("xaiws:open-panel");
+    for (const part of [".xaiws-block", "h2"]) {
+        const last = `.xaiws-panel .xaiws-turn:last-child ${part}`;
+        while (!document.querySelector(last)) await new Promise(requestAnimationFrame);
+        await new Promise((resume) => setTimeout(resume));
+        times.push(performance.now() - began);
+    }
+    return times;
+}"""
+WATCH_GHOST = """() => new MutationObserver((_, observer) => {
+    if (!document.querySelector(".jp-GhostText")?.textContent.includes("12345")) return;
+    observer.disconnect();
+    requestAnimationFrame(() => (window.ghostAt = Date.now()));
+}).observe(document.querySelector(".jp-Notebook"), { childList: true, subtree: true })"""
 
 
 def answer(chars, seed):
@@ -134,8 +150,75 @@ def run_all(open_page, xai):
         print(f"Run All, 500 {kind}: {medians[0]:.1f} s, or {medians[1]:.1f} s with the extension")
 
 
+def side_panel(open_page, xai):
+    """Opening is timed from the command to the frame in which the last answer is formatted."""
+    lab = open_page().open("pass")
+    lab.open_side().field.wait_for()
+    keyboard = lab.page.keyboard
+    for asked in range(1, 201):
+        xai.will_answer(Reply(answer(1, asked), chunk=2_000))
+        keyboard.insert_text(f"Question {asked}")
+        keyboard.press("Enter")
+        lab.until_js("document.querySelectorAll('[data-status=done]').length === it", asked)
+    lab.page.wait_for_timeout(2_000)
+    lab.js(WATCH_TASKS)
+    xai.will_answer(Reply(answer(40_000, 0) + "FINIS", delay_s=0.0005))
+    keyboard.insert_text("Go")
+    keyboard.press("Enter")
+    lab.until_js("document.querySelectorAll('[data-status=done]').length === 201")
+    print(f"Longest task, 10,000 tokens after 200 turns: {describe([longest_task(lab)])}")
+    xai.will_answer(answer(1, 0))
+    lab.side.ask("Last")
+    times = []
+    for _ in range(REPEATS):
+        lab.js("app.shell.collapseRight()")
+        lab.reload()
+        lab.page.wait_for_timeout(3_000)
+        times.append(lab.page.evaluate(TIME_OPENING))
+    for name, each in zip(("its text", "its formatting"), zip(*times), strict=True):
+        print(f"Opening the panel on 200 turns, until {name}: {describe(each)}")
+    lab.close()
+    lab.context.close()
+
+
+def editor(open_page, xai):
+    code = "\n".join(f"value_{n} = compute({n * 7919}, name='{n * n}')" for n in range(300))
+    lab = open_page().open(code, "x = ")
+    keyboard, tasks, waits = lab.page.keyboard, [], []
+    for _ in range(REPEATS):
+        xai.will_answer(Reply(f"```\n{code.replace('7', '8')}\n```", delay_s=0.001))
+        lab.select(0)
+        lab.command("xaiws:edit-cell")
+        lab.page.wait_for_timeout(1_000)
+        keyboard.insert_text("Change")
+        lab.js(WATCH_TASKS)
+        keyboard.press("Enter")
+        lab.until_js("document.querySelector('.xaiws-edit').ariaBusy === 'false'")
+        tasks.append(longest_task(lab))
+        keyboard.press("Escape")
+    print(f"Longest task while a diff of 300 lines streams: {describe(tasks)}")
+    lab.cell(1).locator(".cm-content").click()
+    for _ in range(21):
+        gate = threading.Event()
+        xai.will_answer(Reply("```\nx = 12345\n```", gate=gate, gate_after=1))
+        lab.page.evaluate(WATCH_GHOST)
+        lab.command("xaiws:complete")
+        lab.page.wait_for_timeout(1_200)
+        replied = time.time()
+        gate.set()
+        time.sleep(0.3)
+        waits.append(lab.js("window.ghostAt") - replied * 1000)
+        keyboard.press("ArrowLeft")
+        keyboard.press("End")
+    median, worst = statistics.median(waits), max(waits)
+    print(f"Reply to the frame of its completion: median {median:.0f} ms, worst {worst:.0f} ms")
+    lab.close()
+    lab.context.close()
+
+
 def main():
     parts = {"stream": stream, "typing": typing, "run-all": run_all}
+    parts |= {"panel": side_panel, "editor": editor}
     with (
         tempfile.TemporaryDirectory() as folder,
         chromium() as browser,

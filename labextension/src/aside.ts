@@ -10,7 +10,7 @@ export const newId = () => Math.random().toString(36).slice(2);
 /** Whether a kernel with this status has lost all that it held. */
 export const hasEnded = (status: string) => /restarting|dead/.test(status);
 
-/** The kernel reports no status for our messages, so their futures never finish. */
+/** The future of one of our messages finishes only once no cell is running. */
 function replyTo(future: Kernel.IShellFuture | Kernel.IControlFuture) {
   return new Promise<Record<string, string | undefined>>((resolve, reject) => {
     future.done.catch(reject);

@@ -3,7 +3,10 @@ import { IMAGE_TYPES } from "./cells";
 import { Chips } from "./chips";
 import { messageField } from "./field";
 import { Mentions } from "./mentions";
+import { isText } from "./protocol";
 import type { Store } from "./store";
+
+const DO = "Let Grok write and run cells in the notebook. You approve each step.";
 
 /** Where the next message is written: text, attachments, model and effort. */
 export class Composer {
@@ -16,6 +19,7 @@ export class Composer {
   #chips: Chips;
   #model = h("select", { ariaLabel: "Model", title: "Model" });
   #effort = h("select", { ariaLabel: "Effort", title: "Reasoning effort" });
+  #do = h("input", { type: "checkbox", role: "switch" });
   #submit = button("Send", () => (this.#store.active ? this.#store.stop() : this.#send()));
 
   constructor(store: Store, say: (text: string) => void) {
@@ -26,7 +30,6 @@ export class Composer {
       if (byHand) this.field.focus();
     });
     const mentions = new Mentions(this.field, store, (files) => this.attach(files, true));
-    this.field.placeholder = "Ask Grok. @ adds a variable or a cell.";
     this.field.value = store.drafts?.draft ?? "";
     this.field.addEventListener("input", () => store.write("draft", this.field.value));
     this.field.addEventListener("focus", () => store.closed || store.tell({ type: "look" }));
@@ -54,7 +57,14 @@ export class Composer {
       picker,
     );
     const row = h("div", { className: "xaiws-row" }, this.#model, this.#effort, this.attachers);
-    row.append(this.#submit);
+    this.#do.onchange = () => {
+      store.isDoing = this.#do.checked;
+      this.update();
+    };
+    const doing = { className: "xaiws-do", title: DO, hidden: !store.notebook };
+    row.append(
+      h("span", { className: "xaiws-sending" }, h("label", doing, this.#do, "Do"), this.#submit),
+    );
     const parts = [mentions.node, this.#chips.node, this.field, row];
     this.node = h("div", { className: "xaiws-composer" }, ...parts);
     this.node.ondragover = (event) => event.preventDefault();
@@ -66,10 +76,12 @@ export class Composer {
   }
 
   update(): void {
-    const { active, closed, choice, models } = this.#store;
+    const { active, closed, choice, models, isDoing } = this.#store;
     const label = active ? "Stop" : "Send";
     if (this.#submit.textContent !== label) this.#submit.textContent = label;
     this.#submit.disabled = !!closed;
+    this.#do.checked = isDoing;
+    this.field.placeholder = `${isDoing ? "Give Grok a task" : "Ask Grok"}. @ adds a variable or a cell.`;
 
     const model = choice.model ?? "";
     offer(this.#model, Object.keys(models), model, (id) => id || "default model");
@@ -93,6 +105,8 @@ export class Composer {
     const [prompt, { files }] = [this.field.value, this.#chips];
     if (!prompt.trim()) {
       if (files.length) this.#say("Write a question to go with what is attached.");
+    } else if (this.#store.isDoing && !files.every(isText)) {
+      this.#say("Do takes no images. Remove them: Grok can look at the plots of cells by itself.");
     } else if (this.#store.canAsk) {
       void this.#store.ask({ prompt, files, from: null });
       this.#chips.clear();

@@ -1,14 +1,19 @@
+import type { INotebookModel } from "@jupyterlab/notebook";
 import { addLoadCell } from "../loading";
+import type { NewCell } from "./protocol";
 import type { Store } from "./store";
 
 /** What the kernel makes a cell of: a finished turn, or code. */
 export type Wanted = { index: number } | { source: string };
 
-interface NewCell {
-  cell?: string;
-  source: string;
-  /** The kernel has added it by the page protocol, as it does where the extension is. */
-  inserted?: boolean;
+type Notebook = INotebookModel["sharedModel"];
+
+/** Add the cell at this index, unless the kernel has. Returns its id. */
+export function placeCell(notebook: Notebook, at: number, made: NewCell): string {
+  const cell = { cell_type: "code", id: made.cell, source: made.source };
+  const id = made.inserted ? `${made.cell}` : notebook.insertCell(at, cell).id;
+  if (made.source.startsWith("%%grok")) addLoadCell(notebook, id);
+  return id;
 }
 
 /** Adds cells below the chat's place in the notebook, each after the last. */
@@ -24,16 +29,13 @@ export class Inserter {
 
   /** Add a cell that is not run. If this front end offers no way to, return its text instead. */
   async insert(wanted: Wanted): Promise<string | undefined> {
-    const notebook = this.#store.port.host.context?.model?.sharedModel;
+    const notebook = this.#store.notebook;
     const cells = notebook?.cells ?? [];
     let at = Math.min(this.#cellIndex() + 1, cells.length);
     while (this.#added.has(cells[at]?.id)) at++;
     const made = await this.#make(wanted, cells[at - 1]?.id ?? "");
     if (!notebook) return made.source;
-    const cell = { cell_type: "code", id: made.cell, source: made.source };
-    const id = made.inserted ? `${made.cell}` : notebook.insertCell(at, cell).id;
-    this.#added.add(id);
-    if (!("source" in wanted)) addLoadCell(notebook, id);
+    this.#added.add(placeCell(notebook, at, made));
     return undefined;
   }
 

@@ -29,13 +29,24 @@ export interface Turn extends Question {
   answer: Answer;
   outcome?: Outcome;
   error?: string;
+  /** It was sent with Do, and its cell is running. */
+  isWorking?: boolean;
   /** While it has no answer: the id of the last answer above it. */
   after?: string;
 }
 
 export type Finished = Pick<Turn, "prompt" | "images" | "texts" | "answer"> & { outcome: Outcome };
-export type Attempt = Pick<Turn, "id" | "prompt" | "from"> & { labels: (string | null)[] };
+export type Attempt = Pick<Turn, "id" | "prompt" | "from" | "isWorking"> & {
+  labels: (string | null)[];
+};
 type Failure = { status: "stopped" | "failed"; error: string };
+
+export interface NewCell {
+  cell?: string;
+  source: string;
+  /** The kernel has added it by the page protocol, as it does where the extension is. */
+  inserted?: boolean;
+}
 
 export interface Choice {
   model: string | null;
@@ -74,6 +85,7 @@ export type Message =
   | { type: "change"; id: string; change: Change }
   | { type: "finished"; id: string; index: number; turn: Finished }
   | ({ type: "failed"; id: string } & Failure)
+  | ({ type: "task"; id: string } & NewCell)
   | { type: "facts"; facts: Facts }
   | { type: "saved"; output: Output }
   | { type: "reply"; id: string; error?: string }

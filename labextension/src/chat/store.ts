@@ -3,6 +3,7 @@
 import { applyChange, NO_ANSWER } from "../answer/view";
 import { newId } from "../aside";
 import type { Host } from "../widget";
+import { placeCell } from "./inserter";
 import { Kept } from "./kept";
 import {
   type Buffers,
@@ -45,6 +46,8 @@ export class Store {
   closed = "";
   /** It is live in another cell now. */
   hasMoved = false;
+  /** The Do switch. */
+  isDoing = false;
   name = "";
   facts: Facts = { inherited: 0, spent_usd: 0, default_model: "", keyless: null };
   models: Record<string, string[]> = {};
@@ -56,6 +59,7 @@ export class Store {
   readonly port: Port;
   #kept?: Kept<Parts>;
   #keptTurns = "";
+  #asked = "";
   #given?: Choice;
   #choice?: Parts["choice"];
   #unwanted = new Map<string, string>();
@@ -73,6 +77,11 @@ export class Store {
 
   get finished(): Turn[] {
     return this.turns.filter(({ status }) => status === "done");
+  }
+
+  /** Front ends other than JupyterLab and Notebook 7 do not offer it. */
+  get notebook() {
+    return this.port.host.context?.model?.sharedModel;
   }
 
   get canAsk(): boolean {
@@ -129,6 +138,7 @@ export class Store {
   /** Send a question, in place of the failed turn `instead` if one is given. */
   async ask({ prompt, files, from }: Question, instead?: Turn): Promise<void> {
     const id = newId();
+    this.#asked = id;
     const { images, texts } =
       files.length || from === null ? withFiles(files) : this.finished[from];
     this.turns = this.turns.filter((turn) => turn !== instead);
@@ -138,7 +148,9 @@ export class Store {
     try {
       const buffers = await Promise.all(files.map((file) => file.arrayBuffer()));
       if (this.active?.id !== id) return;
-      await this.port.send({ type: "send", id, prompt, from, labels, ...this.choice }, buffers);
+      const task = { do: this.isDoing, after: this.notebook?.cells.at(-1)?.id };
+      const message = { type: "send", id, prompt, from, labels, ...task, ...this.choice };
+      await this.port.send(message, buffers);
     } catch (error) {
       this.#update(id, () => ({ status: "failed", error: `Nothing was sent. ${explain(error)}` }));
       this.#notify();
@@ -147,8 +159,9 @@ export class Store {
 
   /** Show the answer as stopped at once. A kernel that hears of it late takes the turn back. */
   stop(): void {
-    const id = this.active?.id;
+    const { id, isWorking } = this.active ?? {};
     if (!id) return;
+    if (isWorking) void this.port.host.kernel?.interrupt();
     this.#unwanted.set(id, "");
     this.#update(id, () => ({ status: "stopped" }));
     this.tell({ type: "stop", id });
@@ -198,7 +211,7 @@ export class Store {
         this.#adopt(message, buffers);
         break;
       case "started": {
-        const attached = withFiles(filesOf(message, buffers));
+        const attached = { ...withFiles(filesOf(message, buffers)), isWorking: message.isWorking };
         const status = this.#unwanted.has(message.id) ? "stopped" : "running";
         if (!this.#update(message.id, () => ({ status, ...attached })) && status === "running") {
           this.#begin({ ...message, ...attached, status });
@@ -215,6 +228,12 @@ export class Store {
       case "failed":
         if (this.#unwanted.delete(message.id)) break;
         this.#update(message.id, () => ({ status: message.status, error: message.error }));
+        break;
+      case "task":
+        // Every page of the chat hears this, and the one that asked acts.
+        if (this.notebook && message.id === this.#asked) {
+          placeCell(this.notebook, this.notebook.cells.length, message);
+        }
         break;
       case "facts":
         this.facts = message.facts;
@@ -277,7 +296,12 @@ export class Store {
 
     if (attempt && !this.#unwanted.has(attempt.id)) {
       const answer = applyChange(NO_ANSWER, attempt.change);
-      const now = { status: "running" as const, answer, ...attempt.failure };
+      const now = {
+        status: "running" as const,
+        answer,
+        isWorking: attempt.isWorking,
+        ...attempt.failure,
+      };
       if (!this.#update(attempt.id, () => now)) {
         this.#begin({ ...attempt, ...withFiles(filesOf(attempt, buffers)), ...now });
       }

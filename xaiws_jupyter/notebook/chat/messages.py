@@ -12,8 +12,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from ...conversation.model_call import NO_ANSWER
+from ...conversation.record import Recording
 from ...conversation.spending import LEDGER
 from ...digests import nonce
+from ...document.snapshot import tidy_prompt
 from ...errors import InputError, SettingsError, Stopped, XaiwsError
 from ...events import TICKS_PER_USD
 from ...policy.models import MODELS
@@ -24,17 +26,20 @@ from ..calls import Call
 from ..display.live_html import LiveHtml
 from ..display.transcript import Change, Transcript, joined
 from ..display.views import View
-from ..kernel.aside import in_background, when_readable
+from ..kernel.aside import between_cells, in_background, when_readable
 from ..runner import Runner
 from .as_cell import cell_source
 from .attachments import Attachment
 from .login import lacks_key_for
+from .task import Watch, task_source
 from .thread import ChatThread
 from .transcript import ChatTurn
 
 Message = dict[str, Any]
 Index = Annotated[int, Meta(ge=0)]
 BUSY = "Another page is being answered in this chat. Wait for it, then retry."
+WORKING = "Grok is working at the end of the notebook. Approve its steps there."
+RUN_IT = "The task is a new cell at the end of the notebook. Run it to begin."
 
 
 class _Send(Struct):
@@ -45,6 +50,9 @@ class _Send(Struct):
     replaces: Index | None = msgspec.field(default=None, name="from")
     labels: list[str | None] = []
     """For each buffer, the label of a text, or None for an image."""
+    do: bool = False
+    after: str = ""
+    """The cell below which a task's goes."""
 
 
 class _Insert(Struct):
@@ -66,6 +74,9 @@ class _Attempt(View):
     """All that the page has been sent, for a page that is reloaded."""
     html: LiveHtml = field(default_factory=LiveHtml)
     failure: Message | None = None
+    watch: Watch | None = None
+    is_working: bool = False
+    """Its task's cell is running, so only an interrupt can stop it."""
     runner: Runner = field(init=False)
 
     def __post_init__(self) -> None:
@@ -86,7 +97,8 @@ class _Attempt(View):
 
     def describe(self) -> Message:
         sent, labels = self.sent, [each.label for each in self.attached]
-        return {"id": sent.id, "prompt": sent.prompt, "from": sent.replaces, "labels": labels}
+        asked = {"id": sent.id, "prompt": sent.prompt, "from": sent.replaces, "labels": labels}
+        return asked | {"isWorking": self.is_working}
 
 
 class ChatMessages:
@@ -140,26 +152,62 @@ class ChatMessages:
                 self._send({"type": "failed", "id": sent.id, "status": "failed", "error": BUSY})
                 return
             self._attempt = attempt
-        when_readable(self.thread.workspace.shell, sent.prompt, partial(self._prepare, attempt))
+        shell, prepare = self.thread.workspace.shell, partial(self._prepare, attempt)
+        if sent.do:
+            between_cells(shell, prepare)
+        else:
+            when_readable(shell, sent.prompt, prepare)
 
     def _prepare(self, attempt: _Attempt) -> None:
         sent, thread = attempt.sent, self.thread
         if not self._is_live(attempt):
             return
         try:
-            try:
-                if sent.replaces is not None:
-                    replaced = self._turn(sent.replaces)
-                    attempt.attached = attempt.attached or thread.attached_to(replaced)
-                work = thread.prepare(sent.prompt, attempt.attached, sent.model, sent.effort)
-            finally:
-                self._send({"type": "started", **attempt.describe()}, attempt.buffers)
-                self._send_facts()
+            if sent.replaces is not None:
+                replaced = self._turn(sent.replaces)
+                attempt.attached = attempt.attached or thread.attached_to(replaced)
+            self._announce(attempt)
+            if sent.do:
+                self._start_task(attempt)
+                return
+            work = thread.prepare(sent.prompt, attempt.attached, sent.model, sent.effort)
         except (Exception, KeyboardInterrupt) as error:  # The page waits, whatever went wrong.
             self._fail(attempt, error)
+            return
+        self._send_facts()
+        if self._is_live(attempt):
+            in_background(self._answer, attempt, *work)
+
+    def _announce(self, attempt: _Attempt) -> None:
+        self._send({"type": "started", **attempt.describe()}, attempt.buffers)
+
+    def _start_task(self, attempt: _Attempt) -> None:
+        sent, thread = attempt.sent, self.thread
+        kept = thread.turns[: sent.replaces]
+        picked: dict[str, object] = {"model": sent.model, "effort": sent.effort}
+        last = kept[-1] if kept else None
+        source = task_source(thread, sent.prompt, attempt.attached, last, picked)
+
+        def began() -> None:
+            attempt.is_working = True
+            self._announce(attempt)
+            self._show(attempt, {"notices": [WORKING]})
+
+        def ended(outcome: Recording | BaseException) -> None:
+            if isinstance(outcome, BaseException):
+                self._show(attempt, {"notices": []})
+                self._fail(attempt, outcome)
+            else:
+                self._finish(attempt, [*kept, ChatTurn(tidy_prompt(sent.prompt), 0, outcome)])
+            self._send_facts()
+
+        attempt.watch = Watch(thread, source, began, ended)
+        made = self._add_cell(sent.after, source, uses_magics=True)
+        self._send({"type": "task", "id": sent.id, **made})
+        if page := thread.workspace.speaking_page():
+            page.run(made["cell"], source)
         else:
-            if self._is_live(attempt):
-                in_background(self._answer, attempt, *work)
+            self._show(attempt, {"notices": [RUN_IT]})
 
     def _answer(self, attempt: _Attempt, call: Call, question: Question) -> None:
         kept = self.thread.turns[: attempt.sent.replaces]
@@ -191,6 +239,8 @@ class ChatMessages:
     def _fail(self, attempt: _Attempt, error: BaseException) -> None:
         with self._lock:
             if self._is_live(attempt):
+                if attempt.watch:
+                    attempt.watch.cancel()
                 stopped = isinstance(error, KeyboardInterrupt)
                 said = "" if stopped else explain(error)
                 attempt.failure = {"status": "stopped" if stopped else "failed", "error": said}
@@ -232,9 +282,10 @@ class ChatMessages:
 
     def _facts(self) -> Message:
         thread, settings = self.thread, self.thread.workspace.settings
+        cells = thread.run.cell.id, *thread.task_cells
         return {
             "inherited": len(thread.inherited),
-            "spent_usd": LEDGER.spent_by(thread.run.cell.id) / TICKS_PER_USD,
+            "spent_usd": sum(map(LEDGER.spent_by, cells)) / TICKS_PER_USD,
             "default_model": settings.model,
             "keyless": lacks_key_for(settings),
         }
@@ -271,19 +322,24 @@ class ChatMessages:
         self._send({"type": "reply", "id": id, **reply})
 
     def _insert(self, wanted: _Insert) -> Message:
-        """Add the cell by the page protocol. A page without the extension adds it itself."""
+        if wanted.index is None:
+            return self._add_cell(wanted.after, wanted.source, uses_magics=False)
+        thread, turn = self.thread, self._turn(wanted.index)
+        thread.workspace.refresh()
+        source = cell_source(thread.workspace, thread.flags, turn)
+        made = self._add_cell(wanted.after, source, uses_magics=True)
+        thread.give_to_cell(turn, made["cell"], source)
+        return made
+
+    def _add_cell(self, after: str, source: str, *, uses_magics: bool) -> Message:
+        """Add a cell by the page protocol. A page without the extension adds it itself."""
         from ..magics import load
 
-        workspace, source, turn = self.thread.workspace, wanted.source, None
-        if wanted.index is not None:
-            workspace.refresh()
-            turn = self._turn(wanted.index)
-            source = cell_source(workspace, self.thread.flags, turn)
+        workspace = self.thread.workspace
+        if uses_magics:
             load(workspace.shell)
         page = workspace.speaking_page()
-        cell = page.insert(wanted.after, source) if page else nonce()
-        if turn:
-            self.thread.give_to_cell(turn, cell, source)
+        cell = page.insert(after, source) if page else nonce()
         return {"cell": cell, "source": source, "inserted": page is not None}
 
     def _names(self, reference: object) -> Message:

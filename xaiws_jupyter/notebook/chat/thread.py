@@ -43,6 +43,8 @@ class ChatThread:
         self.turns = ChatTurn.all_of(saved) if saved else []
         self.inherited = run.history(flags.session or "")
         self._inherits = True
+        self.task_cells: set[str] = set()
+        """The `--do` cells that its messages have become."""
 
     @property
     def is_placed(self) -> bool:
@@ -77,7 +79,9 @@ class ChatThread:
         run.provider.follow(workspace.recorder.file)
         if self._inherits and self.is_placed:
             session = self.flags.session or ""
-            self.inherited = self._recorder().history(session) + run.own_turns.get(session, [])
+            above = self._recorder().history(session) + run.own_turns.get(session, [])
+            own = {turn.recording.link for turn in self.turns}  # A task is in both places.
+            self.inherited = [turn for turn in above if turn.link not in own]
 
     def prepare(
         self, prompt: str, attached: Sequence[Attachment], model: str | None, effort: str | None

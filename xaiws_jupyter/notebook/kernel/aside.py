@@ -18,6 +18,37 @@ def _is_aside(message: Any) -> bool:
     return isinstance(message, dict) and MARK in (message.get("metadata") or ())
 
 
+def _is_cell(message: Any) -> bool:
+    header = message.get("header", {}) if isinstance(message, dict) else {}
+    return header.get("msg_type") == "execute_request" and not header.get("subshell_id")
+
+
+class _StatusKeeper:
+    """Holds back the "idle" that follows such a message, for as long as a cell is running."""
+
+    def __init__(self, kernel: Any) -> None:
+        self._send, self._lock = kernel.session.send, threading.RLock()
+        self._held: list[Callable[[], Any]] = []
+        first = kernel.get_parent()
+        self._is_busy = first["metadata"][MARK] == "busy" if _is_aside(first) else _is_cell(first)
+
+    def send(self, *arguments: Any, **named: Any) -> Any:
+        """Stands in for the session's own."""
+        if arguments[1:2] != ("status",):
+            return self._send(*arguments, **named)
+        parent, send = named.get("parent"), functools.partial(self._send, *arguments, **named)
+        is_idle = arguments[2]["execution_state"] == "idle"
+        with self._lock:
+            if _is_aside(parent) and self._is_busy:
+                self._held += [send] * is_idle
+                return None
+            if _is_cell(parent):
+                self._is_busy = not is_idle
+                while self._held and is_idle:
+                    self._held.pop(0)()
+            return send()
+
+
 @functools.cache
 def keep_apart(shell: Any) -> None:
     """Keep these messages from disturbing the running cell.
@@ -26,15 +57,7 @@ def keep_apart(shell: Any) -> None:
     the message instead, and have Matplotlib show and close a figure that is half drawn.
     """
     kernel = shell.kernel
-    send, set_parent, trigger = kernel.session.send, kernel.set_parent, shell.events.trigger
-    # If such a message has loaded us, its "busy" is out already, and only its "idle" can end that.
-    first = kernel.get_parent()
-    owed = first if _is_aside(first) and first["metadata"][MARK] != "busy" else None
-
-    def send_unless_status(*arguments: Any, **named: Any) -> Any:
-        parent = named.get("parent")
-        is_status = arguments[1:2] == ("status",) and _is_aside(parent) and parent is not owed
-        return None if is_status else send(*arguments, **named)
+    set_parent, trigger = kernel.set_parent, shell.events.trigger
 
     def set_own_parent(ident: Any, parent: Any, channel: str = "shell") -> None:
         if channel == "shell" and _is_aside(parent):
@@ -48,7 +71,7 @@ def keep_apart(shell: Any) -> None:
         if not (event.endswith("_execute") and _is_aside(kernel.get_parent())):
             trigger(event, *arguments, **named)
 
-    kernel.session.send = send_unless_status
+    kernel.session.send = _StatusKeeper(kernel).send
     kernel.set_parent, shell.events.trigger = set_own_parent, trigger_for_cells
 
 
@@ -68,6 +91,15 @@ def when_readable(shell: Any, prompt: str, work: Callable[[], None]) -> None:
     """
     from ...prompt.references import reference_spans
 
+    if any(reference_spans(prompt)):
+        between_cells(shell, work)
+    else:
+        work()
+
+
+def between_cells(shell: Any, work: Callable[[], None]) -> None:
+    """Do work on the main thread, as soon as no cell is running."""
+
     def interruptibly() -> None:
         before = signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
@@ -75,7 +107,7 @@ def when_readable(shell: Any, prompt: str, work: Callable[[], None]) -> None:
         finally:
             signal.signal(signal.SIGINT, before)
 
-    if threading.current_thread() is threading.main_thread() or not any(reference_spans(prompt)):
+    if threading.current_thread() is threading.main_thread():
         work()
     else:
         shell.kernel.io_loop.asyncio_loop.call_soon_threadsafe(interruptibly)

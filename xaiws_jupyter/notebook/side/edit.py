@@ -68,9 +68,9 @@ class Edit(Draft, kw_only=True):
 
     def _fitted(self, text: str) -> str:
         """Return the new lines without any of the cell around them, and indented as the old."""
-        if self.before.strip() and text.startswith(self.before):
-            text = text.removeprefix(self.before).removesuffix(self.after.rstrip())
-        elif self.after.strip() and not self.before and text.endswith(self.after.rstrip()):
+        if self.before.strip():
+            text = text.removeprefix(self.before)
+        if self.after.strip():
             text = text.removesuffix(self.after.rstrip())
         margins = [_margin(line) for line in self.selected.split("\n") if line.strip()]
         is_flush = not _margin(text.lstrip("\n"))
