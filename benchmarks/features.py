@@ -123,7 +123,7 @@ def many_journals(home: Path, scale: int) -> Rows:
         cells = [new_id() for _ in range(100)]
         for cell in cells:
             journal.add_memo(Memo.of(cell, make_record(0, [])))
-        index.list(journal.database.path, [f"{cell} 0" for cell in cells])
+        index.add(journal.database.path, [f"{cell} 0" for cell in cells])
         journal.database.close()
     index.database.close()
     times = []

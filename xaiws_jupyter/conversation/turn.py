@@ -68,7 +68,9 @@ async def run_turn(
             _show(run, call)
             if call.functions:
                 _set_narration_apart(run, call)
-        return settled_outcome(question, script)
+        recording = script.recordings[0]
+        kept = script.segments.get(recording.link)
+        return Outcome(recording, kept or rebuild(question.item, recording), replayed=True)
 
     segments = [[question.item]]
     calls: list[Call] = []
@@ -115,13 +117,6 @@ async def run_turn(
         nonce(), script.salt, script.sent, tuple(calls), link_of(calls[-1])
     )
     return Outcome(recording, segments, replayed=bool(recorded))
-
-
-def settled_outcome(question: Question, script: Script) -> Outcome:
-    """Return the outcome of a script that needs neither the server nor a tool."""
-    recording = script.recordings[0]
-    segments = script.segments.get(recording.link) or rebuild(question.item, recording)
-    return Outcome(recording, segments, replayed=True)
 
 
 def read_value(options: Options, recording: Recording) -> object:

@@ -137,7 +137,8 @@ class CellRecorder:
         recorder, above = self.recorder, history_digest(history)
         with recorder.lock:
             matcher = self._catch_up()
-            sent = [question.sent(salt, above) for salt in matcher.salts]
+            forms = filter(None, (question, question.by_pixels))
+            sent = [form.sent(salt, above) for form in forms for salt in matcher.salts]
             matcher.is_partial = repeat is not None
             place = Place(self.calls, self._repeats[sent[0].key] if repeat is None else repeat)
             self.calls += 1
@@ -199,6 +200,12 @@ class CellRecorder:
 
         return work
 
+    def replay(self, plan: Plan) -> Outcome:
+        """Finish a one-off whose script is settled, with no trip to the socket loop."""
+        outcome = Outcome(plan.script.recordings[0], [], replayed=True)
+        self.keep(plan, outcome)
+        return outcome
+
     def keep(self, plan: Plan, outcome: Outcome) -> None:
         """Put a finished turn in the journal, before anything else can go wrong."""
         recorder, recording = self.recorder, outcome.recording
@@ -207,7 +214,7 @@ class CellRecorder:
             recorder.journal.add_answer(self.cell.id, self.cell.stamp, plan.place.repeat, recording)
         # A pinned turn may have replayed without its values.
         has_values = bool(plan.question.values) or not recording.sent.values
-        is_new = has_values and recording.link not in plan.script.segments
+        is_new = has_values and outcome.segments and recording.link not in plan.script.segments
         if is_new and (plan.session is not None or len(recording.calls) > 1):
             recorder.journal.add_segments(recording.link, outcome.segments)
             if plan.session is not None:
@@ -375,7 +382,7 @@ class CellRecorder:
         if pin and not plan.place.nth:
             self.overlooked = explain_pinned(plan.question, above, found)
         script = plan.script
-        sent = script.sent if found.salt == script.salt else plan.question.sent(found.salt, above)
+        sent = plan.question.sent(found.salt, above) if pin else found.sent
         return plan._replace(
             script=Script(found.salt, sent, recordings, segments, pin, script.may_ask)
         )

@@ -1,6 +1,6 @@
 """The journal: one notebook's cache of what was sent and received. It decides nothing."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -12,7 +12,7 @@ from ..conversation.turn import Segments
 from ..document.record import Record
 from ..policy.items import Item, encode_items
 from .database import Database
-from .journal_format import Memo, prepare, put_answer, put_memo, put_note, put_record
+from .journal_format import Memo, prepare, put_answer, put_memo, put_note, put_record, slot_of
 
 MAX_FOREIGN_SALTS = 8
 T = TypeVar("T")
@@ -77,15 +77,23 @@ class Journal:
         return replace(memo.record, answers=tuple(self.recordings(memo.ids)))
 
     def add_memo(self, memo: Memo) -> None:
-        if self._in_place_of(memo) != [memo]:
+        if self.memos(cell=memo.cell, stamp=memo.record.stamp, slot=slot_of(memo.record)) != [memo]:
             self.database.write(put_memo(memo))
 
-    def remember(self, cell: str, records: Iterable[Record]) -> None:
-        """Keep records that a cell shows, so that they outlast Run All and Clear Outputs."""
-        for record in records:
-            known = self._in_place_of(Memo.of(cell, record))
-            if record.ids and not (known and set(known[0].ids).issuperset(record.ids)):
-                self.database.write(*put_record(cell, record))
+    def remember(self, shown: Mapping[str, Iterable[Record]]) -> None:
+        """Keep the records that cells show, so that they outlast Run All and Clear Outputs."""
+        query = "SELECT memo FROM memos WHERE cell IN (SELECT value FROM json_each(?))"
+        memos = self.database.read(query, (msgspec.json.encode([*shown]).decode(),), _decode_memo)
+        known = {(each.cell, each.record.stamp, slot_of(each.record)): each.ids for each in memos}
+        statements = [
+            statement
+            for cell, records in shown.items()
+            for record in records
+            if set(record.ids).difference(known.get((cell, record.stamp, slot_of(record)), ()))
+            for statement in put_record(cell, record)
+        ]
+        if statements:
+            self.database.write(*statements)
 
     def segments(self, link: str) -> Segments | None:
         """Return what was sent and received in a turn."""
@@ -114,6 +122,3 @@ class Journal:
 
     def add_stored(self, *responses: tuple[str, str]) -> None:
         self.database.write(*(("REPLACE INTO stored VALUES (?, ?)", each) for each in responses))
-
-    def _in_place_of(self, memo: Memo) -> list[Memo]:
-        return self.memos(cell=memo.cell, stamp=memo.record.stamp, slot=memo.slot)

@@ -91,7 +91,7 @@ class Index:
         summaries = map(summarise, sorted(self._folder.glob("*.sqlite")))
         return [each for each in summaries if each and not each.notebook.exists()]
 
-    def list(self, file: Path, names: Iterable[str]) -> None:
+    def add(self, file: Path, names: Iterable[str]) -> None:
         """Note that this journal knows these cells and turns."""
         if rows := {(name, file.name) for name in names} - self._listed:
             self._listed |= rows
@@ -100,18 +100,19 @@ class Index:
     def borrow(self, journal: Journal, names: Iterable[str]) -> bool:
         """Copy what other journals know of these cells and turns. Say whether any did."""
         file = journal.database.path
-        if not (file and (names := list(names)) and self._folder.exists()):
+        wanted = [name for name in names if file and (name, file.name) not in self._listed]
+        if not (file and wanted and self._folder.exists()):
             return False
         if self.database.path and not self.database.path.exists():
             self.database.write(("DELETE FROM names WHERE 0", ()))  # This creates and fills it.
-        query = (
-            f"SELECT journal, json_group_array(name) FROM names WHERE name IN {_LISTED}"
-            " AND name NOT IN (SELECT name FROM names AS own"
-            " WHERE own.name = names.name AND journal = ?2) GROUP BY journal"
-        )
-        listed = msgspec.json.encode(names).decode()
-        lenders = self.database.read(query, (listed, file.name), lambda *row: row)
-        for lender, shared in lenders:
+        query = f"SELECT name, journal FROM names WHERE name IN {_LISTED}"
+        rows = self.database.read(query, (msgspec.json.encode(wanted).decode(),), lambda *row: row)
+        self._listed.update(row for row in rows if row[1] == file.name)
+        lenders: dict[str, list[str]] = {}
+        for name, lender in rows:
+            if (name, file.name) not in self._listed:
+                lenders.setdefault(lender, []).append(name)
+        for lender, shared in lenders.items():
             self._borrow_from(self._folder / lender, journal, file, shared)
         return bool(lenders)
 
@@ -124,19 +125,22 @@ class Index:
         self._listed.clear()
         self.database.write(("DELETE FROM names WHERE journal = ?", (file.name,)))
 
-    def _borrow_from(self, lender: Path, journal: Journal, file: Path, shared: str) -> None:
+    def _borrow_from(
+        self, lender: Path, journal: Journal, file: Path, shared: Iterable[str]
+    ) -> None:
         """Copy the shared part. If the lender's notebook is gone, this is it under a new name."""
         if not (summary := summarise(lender)):
             return
         with contextlib.closing(Journal(lender).database) as upgraded:
             upgraded.read("SELECT 1", (), int)
+        listed = msgspec.json.encode(shared).decode()
         moved = not summary.notebook.exists()
-        copies: list[Statement] = [(f"INSERT OR IGNORE INTO {each}", (shared,)) for each in _BORROW]
+        copies: list[Statement] = [(f"INSERT OR IGNORE INTO {each}", (listed,)) for each in _BORROW]
         whole = "INSERT OR IGNORE INTO {0} SELECT * FROM other.{0} ORDER BY rowid"
         if moved:
             copies = [(whole.format(table), ()) for table in _TABLES]
         if journal.database.copy_from(lender, copies):
-            self.list(file, msgspec.json.decode(shared))
+            self.add(file, shared)
             if moved and not journal.database.problem:
                 rename = "UPDATE OR REPLACE names SET journal = ? WHERE journal = ?"
                 self.database.write((rename, (file.name, lender.name)))

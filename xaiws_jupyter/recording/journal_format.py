@@ -44,16 +44,16 @@ class Memo(Struct, frozen=True, array_like=True):
         bare = replace(record, format=FORMAT, answers=(), earlier=(), markdown="")
         return cls(cell, bare, record.ids if ids is None else tuple(ids))
 
-    @property
-    def slot(self) -> str:
-        """A cell's text has one memo for each history, each chat, and its calls with neither."""
-        if self.record.chat is not None:
-            return f"chat {self.record.chat}"
-        return "".join(f"turns {turn.after} {turn.session}" for turn in self.record.turns[:1])
+
+def slot_of(record: Record) -> str:
+    """Tell a cell's memos apart: it has one for each history, each chat, and its other calls."""
+    if record.chat is not None:
+        return f"chat {record.chat}"
+    return f"turns {record.turns[0].after} {record.turns[0].session}" if record.turns else ""
 
 
 def put_memo(memo: Memo) -> Statement:
-    values = memo.cell, memo.record.stamp, memo.slot, _encode(memo)
+    values = memo.cell, memo.record.stamp, slot_of(memo.record), _encode(memo)
     return "REPLACE INTO memos VALUES (?, ?, ?, ?)", values
 
 

@@ -90,12 +90,11 @@ class Recorder:
             for cell in new:
                 self._backed_up[cell.id] = self._unborrowed[cell.id] = cell
                 self.seen.add((cell.id, cell.stamp))
-            if answered := [cell for cell in new if cell.records]:
+            kept = {c.id: [*filter(None, map(self.without_forgotten, c.records))] for c in new}
+            if answered := [cell for cell in new if kept[cell.id]]:
                 self._borrow()
-            for cell in answered:
-                if records := list(filter(None, map(self.without_forgotten, cell.records))):
-                    self.journal.remember(cell.id, records)
-                    self.list_in_index(cell)
+                self.journal.remember({cell.id: kept[cell.id] for cell in answered})
+                self.list_in_index(*answered)
 
     def catch_up(self, document: Document, running: Cell | None = None) -> None:
         """Bring in all that may answer a call: the export, the document and other journals."""
@@ -135,10 +134,10 @@ class Recorder:
             warn_once(f"{problem} That line is not used.")
         return imported.answers
 
-    def list_in_index(self, cell: Cell) -> None:
-        """Let the cell find this journal after a rename or in a copy."""
+    def list_in_index(self, *cells: Cell) -> None:
+        """Let these cells find this journal after a rename or in a copy."""
         if file := self.journal.database.path:
-            self.index.list(file, names_of(cell))
+            self.index.add(file, (name for cell in cells for name in names_of(cell)))
 
     def note_version(self, provider: Provider) -> None:
         """Learn, on first seeing a version of the file, whether others did unsaved work on it."""

@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..policy.items import Item, Prefix
 from .cell_recorder import CellRecorder
 from .export import Line, lines_of, write_export
-from .journal_format import Memo
+from .journal_format import Memo, slot_of
 from .match import memos_for
 from .recorder import Recorder
 
@@ -47,12 +47,16 @@ def _lines(
         yield from lines_of(
             Memo.of(cell.id, record), record.answers if prune else record.recordings
         )
-    slots = {Memo.of(cell.id, record).slot for record in shown}
+    slots = {slot_of(record) for record in shown}
     has_turns = any(record.turns for record in shown)
     for memo in memos_for(recorder.journal, document, cell):
         is_own = memo.cell == cell.id or (cell.is_blank and memo.record.chat is None)
-        if is_own and memo.slot not in slots and not (has_turns and memo.record.chat is None):
-            slots.add(memo.slot)
+        if (
+            is_own
+            and slot_of(memo.record) not in slots
+            and not (has_turns and memo.record.chat is None)
+        ):
+            slots.add(slot_of(memo.record))
             has_turns |= bool(memo.record.turns)
             answers = recorder.journal.recordings(memo.ids)
             yield from lines_of(Memo(cell.id, memo.record, memo.ids), answers)

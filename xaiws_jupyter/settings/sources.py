@@ -12,6 +12,7 @@ from traitlets.config import Configurable
 
 from ..diagnostics import warn_once
 from ..errors import SettingsError
+from ..family import VARIABLE as FAMILY
 from . import inheritance, kinds
 from .files import File, KeyFiles, nearest, read_key_files, read_our_file, read_pis_file
 from .inheritance import Inherited, Publisher, starting_environment
@@ -144,7 +145,7 @@ class Layered(Configurable):
     def _misspelt_variable(self) -> str:
         for name in filter(_OUR_VARIABLE.match, list(os.environ)):
             is_right = name.isupper() and name.removeprefix("XAIWS_").lower() in self.declared()
-            if is_right or name == inheritance.VARIABLE or not os.environ.get(name):
+            if is_right or name in (inheritance.VARIABLE, FAMILY) or not os.environ.get(name):
                 continue
             if meant := self.declared().get(nearest(name, self.declared()) or ""):
                 unknown = (

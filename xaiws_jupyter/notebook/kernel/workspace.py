@@ -38,6 +38,8 @@ class Workspace:
         """Outside IPython, `shell` is None."""
         self.shell = shell
         self.settings = make_settings(shell)
+        with contextlib.suppress(SettingsError):  # The first call reports it.
+            self.settings.reread()
         self.recorder = Recorder(Client(self.settings, on_change=self.send_status))
         self.capture = Capture()
         self.failures: dict[str, str] = {}
@@ -82,6 +84,7 @@ class Workspace:
     def refresh(self) -> None:
         """Catch up with the settings and the notebook's path. Each call and command does this."""
         file, run = self.recorder.file, self.running
+        self.settings.reread()
         self._follow_settings()
         if run and self.recorder.file is not file and not run.recorder.calls:
             run.recorder = self._begin_recording(run.request, run.source)  # The cell set the path.
@@ -153,7 +156,6 @@ class Workspace:
         _current = None
 
     def _follow_settings(self) -> None:
-        self.settings.reread()
         named = self.settings.notebook or self._named_path
         path = self._locator.find(named, self.namespace) if self.shell else None
         self.recorder.use(path, replaying=self.settings.mode == "replay")

@@ -13,7 +13,7 @@ from ...conversation import reentry
 from ...conversation.batch import Batch
 from ...conversation.spending import LEDGER
 from ...conversation.throttle import Throttle
-from ...conversation.turn import Outcome, settled_outcome
+from ...conversation.turn import Outcome
 from ...errors import ReplayMiss, XaiwsError
 from ...events import TICKS_PER_USD, Event, Notice, Requested
 from ...recording.cell_recorder import Place, Plan, Work
@@ -83,8 +83,7 @@ class Running:
             try:
                 plan = self._lookups.plan(row)
                 if plan.script.is_settled:
-                    outcome = settled_outcome(plan.question, plan.script)
-                    self._recorder.keep(plan, outcome)
+                    outcome = self._recorder.replay(plan)
                     self.batch.results[row] = self._accept(row, plan, outcome)
                     self.batch.done = self._replayed = self._replayed + 1
                 elif plan.script.recordings:  # Its tools run again. Its images need not wait here.
