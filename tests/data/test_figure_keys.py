@@ -102,6 +102,25 @@ def test_a_figure_with_an_unknown_artist_is_keyed_by_its_pixels():
     assert render(figure).parts[0].shows == ""
 
 
+@pytest.mark.parametrize("question", ["%%grok\nWhat is $`fig`?", "%%grok --cells 1\nWhat is it?"])
+def test_a_plot_replays_in_another_font_but_not_with_other_data(notebook, xai, question):
+    notebook.run("import matplotlib.pyplot as plt\nvalues = [1, 2]", id="setup")
+    notebook.run(
+        "fig, ax = plt.subplots(figsize=(2, 2))\nax.plot(values)\nax.set_xlabel('x')", id="plot"
+    )
+    notebook.run(question, id="ask")
+
+    def again(change):
+        notebook.run(change, id="setup")
+        notebook.run(id="plot")
+        notebook.run(id="ask")
+        return len(xai.requests)
+
+    assert again("plt.rcParams['font.family'] = 'serif'") == 1
+    assert again("values = [1, 3]") == 2
+    assert len(xai.requests[1].images) == 1
+
+
 def test_a_saved_plot_has_the_key_that_it_had_when_it_ran(notebook, xai):
     notebook.run("import matplotlib.pyplot as plt\nplt.figure(figsize=(2, 2)).gca().plot([1, 2]);")
     notebook.run("%%grok --cells 1\nWhat is it?", id="ask")

@@ -47,7 +47,7 @@ class Value(NamedTuple):
         by_pixels = parts_digest(drawn)
         if not any(not isinstance(part, str) and part.shows for part in parts):
             return self._replace(digest=by_pixels, pixel_digest="")
-        return self._replace(digest=by_pixels, pixel_digest=by_pixels)
+        return self._replace(digest=parts_digest(parts, by_content=True), pixel_digest=by_pixels)
 
 
 Resolver = Callable[[str], Iterable[str | Value]]
