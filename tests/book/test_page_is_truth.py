@@ -175,11 +175,11 @@ def test_a_pinned_chat_turn_replays_though_its_variable_is_gone(notebook, xai, t
     notebook.run("x = 'the real value'", "x")
     chat = ChatPage(notebook)
     chat.ask("Describe $`x`")
-    source = chat.cell(0, "inserted")["source"]
+    made = chat.request("insert", index=0)
     notebook.run("del x", "x")
     notebook.delete("x")
 
-    assert notebook.run(source, "inserted").text == "Answer 1"
+    assert notebook.run(made["source"], made["cell"]).text == "Answer 1"
     assert nbval(notebook.save(), folder=tmp_path / "ci").returncode == 0
     assert "`x` is not defined" in notebook.run("%%grok --pin\nOther $`x`", fails=True).error
     assert len(xai.requests) == 1
