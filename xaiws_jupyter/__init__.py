@@ -96,11 +96,13 @@ def recording(path: "str | PathLike[str]") -> "AbstractContextManager[None]":
 
 
 def load_ipython_extension(shell: Any) -> None:
+    """Add the magics. `%load_ext` calls this."""
     start_own_family()
     import_module(".notebook.magics", __name__).load(shell)
 
 
 def unload_ipython_extension(shell: Any) -> None:
+    """Remove the magics and the hooks. `%unload_ext` calls this."""
     import_module(".notebook.magics", __name__).unload(shell)
 
 

@@ -14,13 +14,17 @@ def warn(message: str) -> None:
 
 
 def warn_once(message: str) -> None:
+    """Warn, unless this process has given the same warning before."""
     if message not in _said:
         _said.add(message)
         warn(message)
 
 
 def debug(enabled: bool, event: str, **facts: object) -> None:
-    """Facts are counts, sizes and kinds: never a prompt, answer, argument or credential."""
+    """Print an event on stderr if debugging is on.
+
+    Facts are counts, sizes and kinds: never a prompt, answer, argument or credential.
+    """
     if enabled:
         details = "".join(f" {name}={value}" for name, value in facts.items())
         warn(f"{time.strftime('%H:%M:%S')} {event}{details}")

@@ -11,15 +11,17 @@ _encode = msgspec.json.Encoder(order="sorted").encode
 
 
 def digest(*parts: object) -> str:
+    """Return the first 96 bits of the SHA-256 of the parts, as a JSON list."""
     return sha256(_encode(parts)).hexdigest()[:24]
 
 
 def nonce() -> str:
+    """Return a random id."""
     return os.urandom(8).hex()
 
 
 def stamp_of(source: str) -> int:
-    """Recognises a cell's text. It is a CRC because the lab extension computes it too."""
+    """Return the checksum by which a cell's text is recognised. It leaves out `--fresh`."""
     source = source.replace("\r\n", "\n").strip(" \t\n")
     if source.startswith("%%grok"):
         line, newline, body = source.partition("\n")

@@ -34,6 +34,8 @@ class Usage(Struct, frozen=True, omit_defaults=True):
 
 
 class Citation(Struct, frozen=True, omit_defaults=True):
+    """A source that an answer names."""
+
     url: str
     title: str = ""
 
@@ -68,10 +70,14 @@ class Requested(Struct, frozen=True):
 
 
 class ThinkingDelta(Struct, frozen=True, gc=False):
+    """More of the model's thinking."""
+
     text: str
 
 
 class TextDelta(Struct, frozen=True, gc=False):
+    """More of the answer."""
+
     text: str
 
 
@@ -97,6 +103,8 @@ class Retracted(Struct, frozen=True):
 
 
 class Finished(Struct, frozen=True):
+    """The last event of a turn."""
+
     answer: Answer
 
 

@@ -8,6 +8,7 @@ from ..errors import XaiwsError
 
 
 def main() -> None:
+    """Run the `xaiws` command."""
     parser = argparse.ArgumentParser(prog="xaiws", description="Grok in Jupyter.")
     commands = parser.add_subparsers(required=True, dest="command", metavar="{demo,doctor}")
     doctor = commands.add_parser(

@@ -19,6 +19,7 @@ _NO_NEWS = {"@jupyterlab/apputils-extension:notification": {"fetchNews": "false"
 
 
 def run_demo(folder: Path, simulate: bool, for_lab: list[str]) -> None:
+    """Open the tour in JupyterLab, on the simulator if asked to or if there is no key."""
     try:
         from jupyterlab.labapp import LabApp
     except ImportError:

@@ -47,6 +47,7 @@ async def check_key(settings: Grok, key: str) -> str:
 
 
 async def list_models(settings: Grok) -> list[dict[str, Any]]:
+    """Return the models that the server lists for this key."""
     async with _connect(settings) as (client, server):
         listing = await client.call("GET", "models")
     models = listing.get("data") if isinstance(listing, dict) else None

@@ -21,6 +21,7 @@ _REQUEST = (
 
 
 def window(run: Run) -> int:
+    """Return how many tokens the turn's model takes."""
     return run.settings.context_window or window_of(run.options.model)
 
 

@@ -30,6 +30,7 @@ _CUT_SHORT = {
 
 
 def recovery_budget(settings: Grok) -> recovery.Budget:
+    """Return how often the settings allow a recovery from a loop."""
     return recovery.Budget(
         settings.loop_recovery_limit,
         settings.loop_recovery_cooldown_ms / 1e3,

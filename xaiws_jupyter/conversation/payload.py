@@ -15,6 +15,8 @@ IMAGES_OMITTED = "Older images were left out to keep the request within its size
 
 
 class Payload(NamedTuple):
+    """A request's body, and the conversation that it stands for."""
+
     fields: dict[str, Any]
     """The body without `input`."""
     items: list[Item]
@@ -26,6 +28,7 @@ class Payload(NamedTuple):
 
 
 def build_payload(run: Run, items: list[Item]) -> Payload:
+    """Return the request for these items, after compaction and within the image budget."""
     conversation, settings, state = run.conversation, run.settings, run.conversation.state
     wire = context = state.compacted(items)
 

@@ -40,6 +40,8 @@ class Client:
 
 
 class Compaction(Struct, frozen=True):
+    """A summary that is sent in place of a conversation's first items."""
+
     covers: Prefix
     summary: str
     made_from: int

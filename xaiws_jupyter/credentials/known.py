@@ -10,7 +10,10 @@ from .saved import keys_in_use, saved_keys
 
 
 def own_credentials(files: KeyFiles) -> set[str]:
-    """Runs none of Pi's commands. The key that one prints is known once it has been used."""
+    """Find the keys and tokens that this package could use, so that they can be masked.
+
+    Runs none of Pi's commands. The key that one prints is known once it has been used.
+    """
     found = {each.get("XAI_API_KEY", "").strip() for each in (os.environ, starting_environment())}
     with suppress(CredentialError):  # A request that needs the file reports it.
         found.update(saved_keys(files.saved).values())

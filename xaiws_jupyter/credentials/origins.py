@@ -10,11 +10,13 @@ SIMULATOR_KEY = "xai-simulated-key"
 
 
 def is_xai(url: str) -> bool:
+    """Say whether the URL's host is xAI's."""
     host = urlsplit(url).hostname or ""
     return host == "x.ai" or host.endswith(".x.ai")
 
 
 def is_loopback(url: str) -> bool:
+    """Say whether the URL stays on this machine."""
     host = urlsplit(url).hostname or ""
     try:
         return ipaddress.ip_address(host).is_loopback
@@ -27,11 +29,12 @@ def is_encrypted(url: str) -> bool:
 
 
 def as_http(url: str) -> str:
+    """Return the HTTP form of a socket's URL."""
     return "http" + url.removeprefix("ws") if url.startswith("ws") else url
 
 
 def origin(url: str) -> str:
-    """The socket and HTTP forms of a URL have one origin."""
+    """Return a URL's scheme, host and port. The socket and HTTP forms of a URL have one origin."""
     parts = urlsplit(as_http(url))
     host = f"[{parts.hostname}]" if ":" in (parts.hostname or "") else parts.hostname
     usual = parts.port in (None, 443 if parts.scheme == "https" else 80)
@@ -47,6 +50,7 @@ def endpoint(url: str) -> str:
 
 
 def socket_from_base(base_url: str, named: str, remedy: str) -> str:
+    """Return the socket's URL under an xAI base URL. Any other host is refused."""
     if not is_xai(base_url):
         raise SettingsError(
             f"{named} is not an x.ai address, so its key is not sent to xAI. "

@@ -27,6 +27,8 @@ Record = dict[str, Any]
 
 @dataclass(frozen=True, slots=True)
 class PiCredential:
+    """A token from Pi, and whether it is a SuperGrok login's."""
+
     token: str = field(repr=False)
     oauth: bool
 

@@ -17,6 +17,7 @@ _one_command = threading.Lock()
 
 
 def resolve_key(key: str, env: Mapping[str, object]) -> str:
+    """Return the key that Pi's entry stands for: a literal, a template or a command's output."""
     if key.startswith("!"):
         with _one_command:
             if key not in _outputs:

@@ -22,6 +22,7 @@ def lock_path(file: Path) -> Path:
 
 @contextmanager
 def pi_lock(file: Path, wait_s: float = WAIT_S) -> Iterator[None]:
+    """Hold Pi's own lock on a file."""
     lock = lock_path(file)
     try:
         _acquire(lock, wait_s)

@@ -18,6 +18,8 @@ GET_A_KEY = "Run `%grok login` or set XAI_API_KEY. Keys come from https://consol
 
 @dataclass(frozen=True, slots=True)
 class Route:
+    """A server's URL, with the credential that may go there and where that came from."""
+
     url: str
     source: str = ""
     token: str = field(default="", repr=False)
@@ -27,7 +29,7 @@ class Route:
 
 
 def configured_url(settings: Grok) -> str | None:
-    """Every way to a server begins here."""
+    """Return the URL that the settings name, if any. It raises if they are not sound."""
     settings.require_sound()
     if url := settings.url:
         return origins.endpoint(url)

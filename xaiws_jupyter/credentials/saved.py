@@ -11,7 +11,10 @@ keys_in_use: set[str] = set()
 
 
 def clean_key(key: str, named: str) -> str:
-    """A pasted key often carries a newline or a BOM. Anything else odd would corrupt a header."""
+    """Return a key without what pasting adds around it, or raise.
+
+    A pasted key often carries a newline or a BOM. Anything else odd would corrupt a header.
+    """
     key = key.strip().strip("\ufeff")
     if not (key and key.isascii() and key.isprintable() and " " not in key):
         raise CredentialError(
@@ -35,6 +38,7 @@ def saved_keys(file: Content) -> dict[str, str]:
 
 
 def save_key(origin: str, key: str) -> None:
+    """Keep a key for one server, in a file that only its owner can read."""
     keys = saved_keys(read_content(places.keys_file())) | {origin: clean_key(key, "The key")}
     try:
         places.data_dir().mkdir(0o700, parents=True, exist_ok=True)

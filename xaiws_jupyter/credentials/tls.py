@@ -10,6 +10,7 @@ from ..errors import SettingsError
 
 
 def tls_context(ca_bundle: str | None) -> ssl.SSLContext:
+    """Return a TLS context that also trusts any private authorities that the user named."""
     names = "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"
     return _context(frozenset(filter(None, [ca_bundle, *map(os.environ.get, names)])))
 

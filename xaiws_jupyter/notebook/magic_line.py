@@ -13,6 +13,8 @@ from .display.wording import preview
 
 
 class Option(NamedTuple):
+    """A flag: how it is spelt, what it takes, and its line of help."""
+
     spellings: tuple[str, ...]
     takes: str
     help: str
@@ -57,6 +59,8 @@ CELL_OPTIONS = tuple(name for name in OPTIONS if name not in ("orphans", "prune"
 
 
 class Line(NamedTuple):
+    """A magic line, split into its flags and its other words."""
+
     given: dict[str, Any]
     words: list[str]
     """Whatever is not a flag."""
@@ -81,11 +85,15 @@ class Line(NamedTuple):
 
 
 def spellings_of(allowed: Collection[str]) -> dict[str, str]:
+    """Return the flag that each spelling stands for."""
     return {spelling: name for name in allowed for spelling in OPTIONS[name].spellings}
 
 
 def parse_line(line: str, allowed: Collection[str], *, takes_text: bool = False) -> Line:
-    """A `#` begins a comment, unless the line takes text."""
+    """Split a magic line, and refuse any flag that is not allowed.
+
+    A `#` begins a comment, unless the line takes text.
+    """
     words, spellings, parsed = _words(line), spellings_of(allowed), Line({}, [])
     for word in words:
         if word.startswith("#") and not takes_text:

@@ -20,12 +20,14 @@ class Measured(Struct, frozen=True):
 
 
 def estimate_tokens(items: Sequence[Item], measured: Measured | None) -> int:
+    """Return the items' size: the server's count as far as it goes, then an estimate."""
     if measured and measured.covers.begins(items):
         return measured.tokens + sum(item.tokens for item in items[measured.covers.count :])
     return sum([item.tokens for item in items])
 
 
 def is_near_window(tokens: int, window: int) -> bool:
+    """Say whether so little of the window is left that it is time to compact."""
     return tokens > window - min(RESERVE_TOKENS, window // 4)
 
 

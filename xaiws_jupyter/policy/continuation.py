@@ -15,6 +15,8 @@ CHECKPOINT_LIFE_S = 30 * 24 * 3600
 
 
 class Position(Struct, frozen=True):
+    """A stored response, and the items that it covers."""
+
     response_id: str
     covers: Prefix
     scope: str
@@ -23,6 +25,8 @@ class Position(Struct, frozen=True):
 
 
 class Start(NamedTuple):
+    """Where a request continues from, and whether it needs a new socket."""
+
     position: Position | None
     """None means that the full history is sent, and that both positions are dropped."""
     new_socket: bool
@@ -37,6 +41,7 @@ def choose_start(
     scope: str,
     now: float,
 ) -> Start:
+    """Return the position that these items can continue from, if any."""
     position = head if socket_has_stored else checkpoint
     if (
         position
@@ -53,9 +58,13 @@ def choose_start(
 def next_checkpoint(
     checkpoint: Position | None, reply: Position, *, first_on_socket: bool, id_is_new: bool
 ) -> Position | None:
-    """Only an id's first use is sure to mean the same on another socket."""
+    """Return the checkpoint that stands after a reply.
+
+    Only an id's first use is sure to mean the same on another socket.
+    """
     return reply if first_on_socket and id_is_new else checkpoint
 
 
 def may_store(context_tokens: int, cutoff: int | None, *, refused: bool) -> bool:
+    """Say whether a conversation is still small enough to be stored."""
     return not refused and (cutoff is None or context_tokens < cutoff)

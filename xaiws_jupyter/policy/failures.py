@@ -5,6 +5,8 @@ from enum import StrEnum
 
 
 class Kind(StrEnum):
+    """The cause of a failed request, which decides the remedy."""
+
     OVERLOADED = "overloaded"
     RATE_LIMIT = "rate_limit"
     TOO_LONG = "too_long"
@@ -86,7 +88,10 @@ ADVICE = {
 
 
 def classify(said: str, status: int | None) -> Kind:
-    """`said` is the error's message followed by its code and parameter, where it has them."""
+    """Return the kind of failure that a server's error describes.
+
+    `said` is the error's message followed by its code and parameter, where it has them.
+    """
     said = said[:4_000].lower()
     vague = _WORDING_WITHOUT_STATUS.items() if status is None else ()
     for kind, pattern in (*_WORDING.items(), *vague):

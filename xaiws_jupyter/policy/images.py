@@ -33,6 +33,7 @@ def over_budget(items: Sequence[Item], omitted: Set[str], budget: int) -> set[st
 
 
 def without_images(items: Sequence[Item], omitted: Set[str]) -> list[Item]:
+    """Return the items with a placeholder for each of these images."""
     dropped: dict[int, list[int]] = {}
     for name, index, nth in list_images(items) if omitted else ():
         if name in omitted:

@@ -11,7 +11,10 @@ IMAGE_TOKENS = 1_200
 
 
 class Item:
-    """`kind` is a message's role, or any other item's type."""
+    """One item of a conversation, encoded once.
+
+    `kind` is a message's role, or any other item's type.
+    """
 
     __slots__ = ("data", "digest", "encrypted", "image_bytes", "kind", "tokens", "variant")
 
@@ -49,6 +52,7 @@ def image_parts(content: dict[str, Any]) -> list[dict[str, Any]]:
 
 
 def message(role: str, text: str) -> Item:
+    """Return a message of plain text."""
     if role == "assistant":
         parts = [{"type": "output_text", "text": text}]
         return Item({"type": "message", "role": role, "content": parts})
@@ -56,6 +60,7 @@ def message(role: str, text: str) -> Item:
 
 
 def encode_items(items: Iterable[Item]) -> msgspec.Raw:
+    """Join the items into a JSON list, without encoding them again."""
     return msgspec.Raw(b"[%b]" % b",".join([item.data for item in items]))
 
 

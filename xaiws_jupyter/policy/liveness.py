@@ -7,6 +7,8 @@ from ..settings import Grok
 
 
 class Verdict(Enum):
+    """What is due for a socket."""
+
     WAIT = "wait"
     PING = "ping"
     SILENT = "silent"
@@ -15,6 +17,8 @@ class Verdict(Enum):
 
 
 class Limits(NamedTuple):
+    """How long a socket may be silent, idle or open."""
+
     ping_after_s: float
     grace_s: float
     idle_s: float
@@ -62,4 +66,5 @@ def check(since: Clocks, limits: Limits) -> tuple[Verdict, float]:
 
 
 def takes_requests(age_s: float, limits: Limits) -> bool:
+    """Say whether a socket is young enough for another request."""
     return age_s < 0.75 * limits.max_age_s

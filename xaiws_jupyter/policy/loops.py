@@ -57,7 +57,10 @@ _BREAK = re.compile(rf"{SENTENCE_END.pattern}|\n+")
 
 
 class Loop(NamedTuple):
-    """`clean_chars` is the length of the block before the repetition. The first copy is clean."""
+    """A repetition that was found in a block of output.
+
+    `clean_chars` is the length of the block before the repetition. The first copy is clean.
+    """
 
     kind: Kind
     clean_chars: int

@@ -13,6 +13,8 @@ _EFFORTS = ("low", "medium", "high", "xhigh")
 
 
 class Model(NamedTuple):
+    """A model's context window, efforts and list prices."""
+
     window: int
     efforts: tuple[str, ...]
     usd_per_million: tuple[float, float, float]
@@ -32,6 +34,7 @@ MODELS = {
 
 
 def window_of(model: str) -> int:
+    """Return how many tokens a model takes."""
     return MODELS.get(model, MODELS[DEFAULT_MODEL]).window
 
 

@@ -27,12 +27,16 @@ class Verdict(Enum):
 
 
 class Budget(NamedTuple):
+    """How many recoveries from loops are allowed, and how close together."""
+
     limit: int
     cooldown_s: float
     window_s: float
 
 
 class Recoveries(NamedTuple):
+    """When a conversation has recovered from loops."""
+
     times: tuple[float, ...] = ()
     cooling_since: float | None = None
 
@@ -56,9 +60,13 @@ class Recoveries(NamedTuple):
 
 
 def begins_turn(item: Item) -> bool:
-    """A follow-up goes in the user's name, but belongs to the turn that needed it."""
+    """Say whether an item is the user's own message.
+
+    A follow-up goes in the user's name, but belongs to the turn that needed it.
+    """
     return item.kind == "user" and item.digest not in (NUDGE.digest, LOOP_STEER.digest)
 
 
 def needs_nudge(*, only_thinking: bool, first_in_run: bool, nudged: bool) -> bool:
+    """Say whether a response that was only thinking should be followed up."""
     return only_thinking and not first_in_run and not nudged

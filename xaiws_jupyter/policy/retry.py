@@ -41,6 +41,7 @@ class Circumstances(NamedTuple):
 def choose_remedy(
     kind: Kind, attempt: Circumstances, used: Sequence[Remedy], retries: int
 ) -> Remedy:
+    """Return the next thing to try after a failure, given what has been tried."""
     limits = {Remedy.BACK_OFF: retries, Remedy.DROP_IMAGES: 2}
     for remedy in _remedies(kind, attempt):
         if used.count(remedy) < limits.get(remedy, 1):

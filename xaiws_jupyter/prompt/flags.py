@@ -11,6 +11,8 @@ from .tools.server_tools import FILTERS, SERVER_TOOLS
 
 
 class Flags(Struct, frozen=True):
+    """The flags of one call. None means that the setting decides."""
+
     model: str | None = None
     effort: str | None = None
     system: str | None = None
@@ -44,6 +46,7 @@ _SWITCHES = *SERVER_TOOLS, "code", "raw", "no_history", "fresh", "pin", "vars", 
 
 
 def read_flags(given: Mapping[str, Any], allowed: Collection[str] = ALL_FLAGS) -> Flags:
+    """Check keyword arguments, and return them as flags."""
     flags = {name: value for name, value in given.items() if value is not None}
     if "tool" in flags and "tools" not in flags:
         flags["tools"] = flags.pop("tool")
@@ -68,6 +71,7 @@ def read_flags(given: Mapping[str, Any], allowed: Collection[str] = ALL_FLAGS) -
 
 
 def suggest(word: str, choices: Collection[str]) -> str:
+    """Return a sentence that names the nearest choice, or all of them."""
     from difflib import get_close_matches
 
     close = get_close_matches(word, choices, 1)

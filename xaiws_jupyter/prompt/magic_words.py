@@ -16,8 +16,11 @@ _WORD = re.compile(
 
 
 def split_words(line: str) -> Iterator[str]:
-    """Quotes group only a word that starts with one, so `don't` and `Literal["a", "b"]` stay as
-    typed. So does a backslash, as paths and LaTeX need. An unclosed quote raises ValueError."""
+    """Yield the words of a magic line.
+
+    Quotes group only a word that starts with one, so `don't` and `Literal["a", "b"]` stay as typed.
+    So does a backslash, as paths and LaTeX need. An unclosed quote raises ValueError.
+    """
     for word in _WORD.finditer(line):
         if word["unclosed"]:
             raise ValueError("A quote is not closed.")

@@ -14,6 +14,7 @@ _RULES = [
 
 
 def normalise(text: str) -> str:
+    """Return the text without colours, addresses and the paths of this machine."""
     for pattern, replacement in _RULES:
         text = re.sub(pattern, replacement, text)
     for folder, name in ((Path.cwd(), "."), (Path.home(), "~")):
@@ -23,4 +24,5 @@ def normalise(text: str) -> str:
 
 
 def describe_error(error: BaseException) -> str:
+    """Return an error's type and message, the same on every machine."""
     return normalise(f"{type(error).__name__}: {error}")

@@ -22,6 +22,8 @@ MAX_TOOLS = 1_000
 
 
 class Options(Struct, frozen=True):
+    """What shapes a request, apart from its messages."""
+
     model: str
     system: str | None = None
     fields: dict[str, Any] = {}
@@ -47,7 +49,10 @@ class Options(Struct, frozen=True):
 
 
 def resolve_options(flags: Flags, settings: Grok, in_notebook: Collection[str] = ()) -> Options:
-    """`in_notebook` names the settings that a `%config` in the notebook gave."""
+    """Return the options that a call's flags and the settings add up to.
+
+    `in_notebook` names the settings that a `%config` in the notebook gave.
+    """
     values: dict[str, Any] = {}
     written: dict[str, object] = {}
     for name in ANSWER_OPTIONS:

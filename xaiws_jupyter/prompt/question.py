@@ -93,6 +93,8 @@ class Sent(Struct, frozen=True, omit_defaults=True):
 
 
 class Question(Struct, frozen=True):
+    """A prompt with its options and the values of its references."""
+
     prompt: str
     options: Options
     parts: Sequence["str | Image"]
@@ -136,7 +138,10 @@ def make_question(
     resolve: Resolver | None = None,
     context: Sequence[Value] = (),
 ) -> Question:
-    """`context` goes before the prompt. Without `resolve`, references stay as text."""
+    """Check a prompt, and fill in its references.
+
+    `context` goes before the prompt. Without `resolve`, references stay as text.
+    """
     check_prompt(prompt)
     # The wire takes no subclass, such as NumPy's, and no lone surrogate.
     prompt = str.__str__(prompt).encode(errors="backslashreplace").decode()
@@ -159,6 +164,7 @@ def make_question(
 
 
 def check_prompt(prompt: object) -> None:
+    """Raise unless the prompt is text that can be sent."""
     if not isinstance(prompt, str):
         raise InputError(f"A prompt must be text, not {type(prompt).__name__}. Pass a str.")
     if len(prompt) > MAX_PROMPT_CHARS:

@@ -20,6 +20,8 @@ _JSON_TYPES = "bool", "int", "float", "str"  # As in `--schema bool`.
 
 
 class Reference(NamedTuple):
+    """An expression that a prompt names between $` and `."""
+
     expression: str
 
 
@@ -34,6 +36,7 @@ def split_references(prompt: str) -> list[str | Reference]:
 
 
 def reference_spans(prompt: str) -> Iterator[tuple[int, int]]:
+    """Yield where each reference starts and ends. Code and maths hold none."""
     for paragraph in _paragraphs(prompt):
         yield from _references(prompt, *paragraph)
 

@@ -12,7 +12,10 @@ from .journal import Journal
 
 
 class Conversations:
-    """`get` may read the journal. The socket loop calls the rest, which never waits for it."""
+    """Holds each named conversation, and the idle sockets of one-offs.
+
+    `get` may read the journal. The socket loop calls the rest, which never waits for it.
+    """
 
     def __init__(self, client: Client) -> None:
         self._client = client

@@ -36,11 +36,14 @@ class Line(Record, frozen=True, omit_defaults=True):
 
 
 class Imported(NamedTuple):
+    """How many answers an export held, and what was wrong with its first bad lines."""
+
     answers: int
     problems: list[str]
 
 
 def export_path(notebook: Path) -> Path:
+    """Return where a notebook's export is kept."""
     return notebook.with_suffix(".grok.jsonl")
 
 

@@ -36,7 +36,10 @@ class Row(NamedTuple):
 
 
 class Journal:
-    """Its reads wait for the disk, and its writes do not. With no file, it is temporary."""
+    """Reads and writes one notebook's answers, memos, items and notes.
+
+    Its reads wait for the disk, and its writes do not. With no file, it is temporary.
+    """
 
     def __init__(self, file: Path | None = None, notebook: Path | None = None) -> None:
         owner = [put_note("notebook", str(notebook))] if notebook else []

@@ -56,6 +56,7 @@ def journal_root(settings: Grok) -> Path:
 
 
 def size_of(file: Path) -> int:
+    """Return a journal's size in bytes, with its side files."""
     return sum(part.stat().st_size for part in files_of(file) if part.exists())
 
 

@@ -12,6 +12,8 @@ from . import places
 
 
 class File(NamedTuple):
+    """A file of settings, or why it cannot be used."""
+
     path: Path
     values: dict[str, object]
     problem: str = ""
@@ -35,7 +37,10 @@ class KeyFiles(NamedTuple):
 
 
 def read_content(path: Path) -> Content:
-    """Never raises, because a file's problem matters only to whoever needs the file."""
+    """Return what a file holds.
+
+    Never raises, because a file's problem matters only to whoever needs the file.
+    """
     try:
         return Content(path, path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
@@ -51,7 +56,10 @@ def read_key_files() -> KeyFiles:
 
 
 def read_our_file(is_strict: Mapping[str, bool]) -> File:
-    """`is_strict` holds every known key. A strict one that is misspelt is the file's problem."""
+    """Read xaiws.json.
+
+    `is_strict` holds every known key. A strict one that is misspelt is the file's problem.
+    """
     file = _read(places.global_file())
     for key in sorted(file.values.keys() - is_strict.keys()):
         meant = nearest(key, is_strict)
@@ -63,7 +71,10 @@ def read_our_file(is_strict: Mapping[str, bool]) -> File:
 
 
 def read_pis_file() -> File:
-    """Nothing that is taken from it bears on a key or a cap, so a damaged one is skipped."""
+    """Read Pi's pi-xai-ws.json.
+
+    Nothing that is taken from it bears on a key or a cap, so a damaged one is skipped.
+    """
     file = _read(places.pi_dir() / "pi-xai-ws.json")
     if file.problem:
         warn_once(f"{file.problem} It is ignored.")

@@ -24,6 +24,8 @@ _OUR_VARIABLE = re.compile("xai_?ws", re.IGNORECASE)
 
 
 class Found(NamedTuple, Generic[T]):
+    """A setting's value, and the source that gave it."""
+
     value: T
     source: str
 

@@ -11,6 +11,8 @@ from .wordings import ERRORS, Json, Refusal
 
 
 class Admission:
+    """Checks each request against xAI's rules and limits."""
+
     def __init__(self, controls: Controls, storage: Storage) -> None:
         self._controls, self._storage = controls, storage
         self.recorded_ciphertext: set[str] = set()

@@ -14,7 +14,10 @@ _GATE_POLL_S = 0.002
 async def play(
     peer: Peer, reply: Reply, events: Sequence[Json], before_last: Callable[[], None]
 ) -> None:
-    """`before_last` runs just before the terminal event, unless the stream stops short of it."""
+    """Send a reply's events to a client.
+
+    `before_last` runs just before the terminal event, unless the stream stops short of it.
+    """
 
     def position(after: int) -> int:
         return slice(after).indices(len(events))[1]

@@ -10,7 +10,9 @@ from .wordings import Json
 
 @dataclass
 class Request:
-    """`connection` counts WebSockets from 1, and is 0 over HTTP.
+    """A request that the simulator received.
+
+    `connection` counts WebSockets from 1, and is 0 over HTTP.
 
     `context` holds every item that the model would read, the stored chain's included, and
     `instructions` is the system prompt in force.

@@ -22,6 +22,8 @@ PATH = "/v1/responses"
 
 
 class Service:
+    """Answers the simulator's HTTP calls and socket messages."""
+
     def __init__(self, controls: Controls, keep_requests: bool) -> None:
         self.controls, self._keep_requests = controls, keep_requests
         self.script: deque[Step] = deque()

@@ -30,6 +30,8 @@ class SocketMemory:
 
 
 class Storage:
+    """The responses that the simulator has stored."""
+
     def __init__(self) -> None:
         self.first: dict[str, Stored] = {}
 

@@ -21,6 +21,8 @@ CLOSED = "The conversation was closed during the request. Ask again to reconnect
 
 
 class Channel:
+    """A conversation's connection: a kept socket, or HTTP streaming where sockets are refused."""
+
     def __init__(self, settings: Grok, on_change: Callable[[], None]) -> None:
         self._settings, self._on_change = settings, on_change
         self._target: Target | None = None

@@ -18,6 +18,8 @@ from .target import HANDSHAKE_S, Sink, Target
 
 
 class HttpClient:
+    """Streams responses over HTTP, and makes the API's other calls."""
+
     def __init__(self, target: Target) -> None:
         self._target = target
         self.loop = asyncio.get_running_loop()

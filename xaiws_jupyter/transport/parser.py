@@ -56,6 +56,8 @@ class _Block:
 
 
 class ResponseParser:
+    """Turns the frames of one response into events and a reply."""
+
     def __init__(self, emit: Emit, *, novelty_threshold: float, secret: str) -> None:
         self._emit, self._threshold, self._secret = emit, novelty_threshold, secret
         self._blocks: dict[tuple[int, bool], _Block] = {}

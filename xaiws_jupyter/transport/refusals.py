@@ -15,12 +15,14 @@ MAX_QUOTED_CHARS = 500
 
 
 def failure(kind: Kind, cause: str, status: int | None = None, wait_s: float = 0) -> RequestFailed:
+    """Return the error for a cause, with the advice for its kind."""
     return RequestFailed(f"{cause}\n{ADVICE[kind]}", kind, status, wait_s)
 
 
 def from_envelope(
     envelope: Mapping[str, Any], secret: str, status: int | None = None, retry_after: object = None
 ) -> RequestFailed:
+    """Return the error that a frame or a JSON body describes."""
     inner = envelope.get("error")
     fields = {**envelope, **inner} if isinstance(inner, dict) else envelope
     message = str(fields.get("message") or (inner if isinstance(inner, str) else "") or "")
@@ -39,6 +41,7 @@ def from_envelope(
 
 
 def from_http(status: int, body: bytes, retry_after: str | None, secret: str) -> RequestFailed:
+    """Return the error for an HTTP status and its body."""
     try:
         envelope = msgspec.json.decode(body, type=dict[str, Any])
     except (ValueError, msgspec.DecodeError):

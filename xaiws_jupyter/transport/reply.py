@@ -75,6 +75,8 @@ class _Usage(Struct):
 
 
 class Response(Struct):
+    """The response object of an event, as far as we read it."""
+
     id: str | None = None
     model: str | None = None
     status: str | None = None
@@ -84,11 +86,15 @@ class Response(Struct):
 
 
 class FunctionCall(NamedTuple):
+    """A call of one of the user's functions, with the id that its result must name."""
+
     call_id: str
     call: ToolCall
 
 
 class Reply(Struct):
+    """All that one response gave."""
+
     id: str = ""
     model: str = ""
     text: str = ""
@@ -106,6 +112,7 @@ class Reply(Struct):
 
 
 def read_reply(response: Response, output: list[dict[str, Any]]) -> Reply:
+    """Gather a response's output items into a reply."""
     reply = Reply(response.id or "", response.model or "")
     if response.status == "incomplete":
         reply.incomplete = (response.incomplete_details or _Details()).reason or "unknown"

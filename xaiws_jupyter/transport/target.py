@@ -17,6 +17,8 @@ Sink = Callable[[bytes], bool]
 
 @dataclass(frozen=True, slots=True)
 class Target:
+    """A server, with the headers, trust and proxy by which it is reached."""
+
     route: Route
     ca_bundle: str | None = None
     extra_headers: tuple[tuple[str, str], ...] = ()

@@ -68,6 +68,7 @@ class _Connect(connect):
 
 
 async def open_socket(target: Target, limits: Limits, on_close: Callable[[str], None]) -> "Socket":
+    """Connect to the server, or raise with the cause."""
     try:
         connection = await _Connect(
             target.route.url,
@@ -106,6 +107,8 @@ def _keep_alive(tcp: socket.socket) -> None:
 
 
 class Socket:
+    """One WebSocket, which carries one request at a time and watches its own liveness."""
+
     def __init__(
         self, connection: _Connection, limits: Limits, on_close: Callable[[str], None]
     ) -> None:

@@ -14,6 +14,8 @@ from . import account, asking, fix, forget, reports, upkeep
 
 
 class Command(NamedTuple):
+    """A subcommand: what runs it, its line of help, its flags and its argument."""
+
     run: Callable[[Workspace, Line], None]
     help: str
     options: tuple[str, ...] = ()
@@ -84,6 +86,7 @@ COMMANDS = {
 
 
 def run_command(workspace: Workspace, line: str) -> None:
+    """Run the subcommand that a `%grok` line names."""
     name, *rest = line.split(maxsplit=1) or ["help"]
     if name in ("help", "-h", "--help", "?"):
         name, rest = "help", []

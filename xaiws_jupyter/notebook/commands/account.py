@@ -48,6 +48,7 @@ def _origin(workspace: Workspace) -> str:
 
 
 def models(workspace: Workspace, line: Line) -> None:
+    """Print the models that the key can use."""
     from ...conversation.account import list_models
 
     workspace.refresh()

@@ -21,6 +21,7 @@ _STATES = {"closed": "not connected", "open": "socket open", "http": "HTTP strea
 
 
 def status(workspace: Workspace, line: Line) -> None:
+    """Print the server, the conversations, the files and every setting with its source."""
     with contextlib.suppress(SettingsError):  # It is shown in its row.
         workspace.refresh()
     facts = [*_server(workspace), *_conversations(workspace), *_files(workspace)]
@@ -92,6 +93,7 @@ def _size(files: list[Path]) -> str:
 
 
 def history(workspace: Workspace, line: Line) -> None:
+    """Print the turns above this cell."""
     workspace.refresh()
     turns = workspace.run.recorder.history(line.flags({}).session or "")
     print(f"{count(len(turns), 'turn')} above this cell.")

@@ -11,6 +11,7 @@ from ..runner import Runner
 
 
 def reset(workspace: Workspace, line: Line) -> None:
+    """Let the cells below start with no history."""
     workspace.refresh()
     session = line.flags({}).session
     workspace.run.recorder.reset(session)
@@ -19,6 +20,7 @@ def reset(workspace: Workspace, line: Line) -> None:
 
 
 def compact(workspace: Workspace, line: Line) -> None:
+    """Have the older turns sent as a summary from here on."""
     flags = line.flags({})
     call = Call(workspace, flags, flags.session or "")
     runner = Runner(call.view())
@@ -28,6 +30,7 @@ def compact(workspace: Workspace, line: Line) -> None:
 
 
 def export(workspace: Workspace, line: Line) -> None:
+    """Add the notebook's answers to its export."""
     workspace.refresh()
     prune = bool(line.given.get("prune"))
     path = transfer.export(workspace.recorder, workspace.document, prune=prune)
@@ -35,6 +38,7 @@ def export(workspace: Workspace, line: Line) -> None:
 
 
 def import_(workspace: Workspace, line: Line) -> None:
+    """Read an export, or continue a Pi thread."""
     if not line.words:
         raise InputError("Name the file: %grok import PATH.")
     workspace.refresh()

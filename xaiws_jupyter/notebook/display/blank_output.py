@@ -12,7 +12,10 @@ BLANK = {"text/plain": ""}
 
 
 class BlankOutput:
-    """It is made on first use, and updated in place from then on."""
+    """An output that shows nothing unless a live view is playing in it.
+
+    It is made on first use, and updated in place from then on.
+    """
 
     def __init__(self, shell: Any, cell: CapturedCell) -> None:
         self._shell, self._cell, self._id = shell, cell, nonce()

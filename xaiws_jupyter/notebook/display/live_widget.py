@@ -59,6 +59,8 @@ class _Widget:
 
 
 class LiveWidget(_Widget):
+    """The widget in which an answer streams."""
+
     def __init__(self) -> None:
         super().__init__(_anywidget(_live_script()))
         self._html = LiveHtml()
@@ -114,4 +116,5 @@ def probe_page(request: Request) -> None:
 
 
 def lacks_anywidget(request: Request) -> bool:
+    """Say whether the page has replied that it cannot show our widgets."""
     return _probe is not None and _probe.failed and not request.lab

@@ -50,12 +50,14 @@ def earlier_output(answer: Answer) -> dict[str, str]:
 
 
 def terminal_footer(answer: Answer, already_told: list[str]) -> str:
+    """Return the sources, the notes and the footer as lines for a terminal."""
     notes = [note for note in answer.notes if note not in already_told]
     lines = [*(cited.url for cited in answer.citations), *notes, footer(answer)]
     return "\n".join(f"[{strip_controls(line)}]" for line in lines)
 
 
 def footer(answer: Answer) -> str:
+    """Return the line with an answer's model, tokens, cost and time."""
     usage, parts = answer.usage, [preview(answer.model, 100)]
     if usage.input_tokens or usage.output_tokens:
         cached = f" ({usage.cached_tokens:,} cached)" if usage.cached_tokens else ""

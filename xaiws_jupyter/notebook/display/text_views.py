@@ -13,7 +13,10 @@ MARKDOWN_CHARS_PER_S = 50_000
 
 
 class MarkdownView(View):
-    """Each update resends the whole text, so a long one is updated less often."""
+    """Streams an answer by updating a Markdown output.
+
+    Each update resends the whole text, so a long one is updated less often.
+    """
 
     def __init__(self, blank: BlankOutput) -> None:
         self._blank = blank

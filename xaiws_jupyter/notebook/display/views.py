@@ -22,6 +22,8 @@ class View:
 
 
 class WidgetView(View):
+    """Streams an answer into a widget."""
+
     def __init__(self, blank: BlankOutput, request: Request) -> None:
         self._blank, self._request = blank, request
         self._widget: LiveWidget | None = None

@@ -6,12 +6,14 @@ from collections.abc import Sequence
 
 
 def dollars(usd: float) -> str:
+    """Return an amount, with four decimals if it is under a dollar."""
     if 0 < usd < 0.0001:
         return "<$0.0001"
     return f"${usd:.4f}" if 0 < usd < 1 else f"${usd:.2f}"
 
 
 def count(number: int, noun: str) -> str:
+    """Return a number with its noun, as in "2 turns"."""
     return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
@@ -35,10 +37,12 @@ def describe_progress(
 
 
 def preview(text: str, width: int) -> str:
+    """Return the start of a text, on one line and with no control codes."""
     line = "".join(filter(str.isprintable, " ".join(text[: 10 * width].split())))
     return line if len(line) <= width else f"{line[: width - 1]}…"
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
+    """Return rows as aligned columns of plain text."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

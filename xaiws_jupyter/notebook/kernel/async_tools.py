@@ -17,6 +17,7 @@ WIND_UP_S = 2
 
 
 def run_tools(tools: Mapping[str, Tool], calls: Sequence[ToolCall]) -> list[Result]:
+    """Run the model's tool calls, and return what goes back to it."""
     outcomes = start_calls(tools, calls)
     if any(map(inspect.isawaitable, outcomes)):
         outcomes = _complete(settle(outcomes))

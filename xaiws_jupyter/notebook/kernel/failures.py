@@ -16,7 +16,10 @@ _COMPREHENSIONS = "<listcomp>", "<dictcomp>", "<setcomp>"
 
 
 def describe_failure(source: str, error: BaseException, namespace: dict[str, Any]) -> str:
-    """Only the notebook's own frames are listed. A library's change with each of its releases."""
+    """Return a failed cell with its traceback, as text for the model.
+
+    Only the notebook's own frames are listed. A library's change with each of its releases.
+    """
     told = _describe(error, namespace)
     for _ in range(MAX_CAUSES):
         earlier = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
@@ -29,7 +32,7 @@ def describe_failure(source: str, error: BaseException, namespace: dict[str, Any
 
 
 def describe_saved_failure(source: str, output: dict[str, Any]) -> str:
-    """For a cell whose error is an output in the notebook's file."""
+    """Describe the failure of a cell whose error is an output in the notebook's file."""
     return _with_cell(source, normalise(f"{output['ename']}: {output.get('evalue')}"))
 
 
@@ -39,7 +42,7 @@ def _with_cell(source: str, told: str) -> str:
 
 
 def describe_unseen_failure(error: BaseException, namespace: dict[str, Any]) -> str | None:
-    """For a cell that failed before we were loaded. IPython keeps its source in linecache."""
+    """Describe a failure from before we were loaded. IPython keeps its source in linecache."""
     files = [frame.f_code.co_filename for frame in _own_frames(error, namespace)]
     files += [error.filename or ""] if isinstance(error, SyntaxError) else []
     source = "".join(linecache.getlines(files[0])) if files else ""

@@ -33,6 +33,7 @@ if hasattr(os, "register_at_fork"):
 
 
 def call_later(delay_s: float, function: Callable[[], object]) -> None:
+    """Have the socket loop call a function. Any thread may do this."""
     with _starting:
         loop = _start()
     # The caller's context is passed on, since ipykernel finds a message's cell in it.
