@@ -175,7 +175,7 @@ def side_panel(open_page, xai):
         lab.reload()
         lab.page.wait_for_timeout(3_000)
         times.append(lab.page.evaluate(TIME_OPENING))
-    for name, each in zip(("its text", "its formatting"), zip(*times), strict=True):
+    for name, each in zip(("its text", "its formatting"), zip(*times, strict=True), strict=True):
         print(f"Opening the panel on 200 turns, until {name}: {describe(each)}")
     lab.close()
     lab.context.close()
