@@ -15,6 +15,7 @@ import pytest
 
 from xaiws_jupyter.cli.tour_script import LABEL
 
+from support.agent import do
 from support.notebook import Notebook
 
 EXAMPLES = sorted((Path(__file__).parents[1] / "notebooks").glob("*.ipynb"))
@@ -60,16 +61,18 @@ def test_with_no_key_the_tour_runs_on_the_simulator_and_every_answer_says_so(
         tour, start_kernel, **{name: env[name] for name in ("XAIWS_URL", "XAI_API_KEY")}
     )
     notebook.write("%%grok\nSomething of my own")
-    notebook.run_all()
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            do(notebook, None, *["a"] * ("--do" in cell.source), id=cell.id)
 
     answers = [
         cell.outputs[-1].data["text/plain"]
         for cell in notebook.cells
         if cell.source.startswith("%%grok")
     ]
-    assert [answer.startswith(LABEL) for answer in answers] == [True] * 5
-    assert ["no script" in answer for answer in answers] == [False] * 4 + [True]
-    assert "says 8 days" in answers[3]
+    assert [answer.startswith(LABEL) for answer in answers] == [True] * 6
+    assert ["no script" in answer for answer in answers] == [False] * 5 + [True]
+    assert "says 8 days" in answers[3] and "is -0.83" in answers[4]
 
 
 README_EXAMPLES = """

@@ -147,6 +147,7 @@ def test_bad_calls_get_a_clear_result_and_the_kernel_stays_whole(notebook, xai):
         "would end the kernel": run_cell("exit()"),
         "SystemExit: 3": run_cell("import sys\nsys.exit(3)"),
         "Later output was left out": run_cell("print('x' * 100_000_000)"),
+        "ValueError: yyy": run_cell("raise ValueError('y' * 2_000_000)"),
         "waited": run_cell("import asyncio\nawait asyncio.sleep(0.01, 'waited')"),
     }
     xai.will_answer(*script.values())

@@ -72,7 +72,8 @@ class Agent:
         """The source of each cell as the model last read or wrote it."""
         self._goes_on = trail.unfinished
         self._inherited = {cell.id for cell in self._own}
-        self._order = work.order = work.order or RunOrder([*cells[:place], *self._own], self._names)
+        order = work.order if self._goes_on else None
+        self._order = work.order = order or RunOrder([*cells[:place], *self._own], self._names)
         self._is_sound = not self._own
         """Whether the cells above the last are known to survive Restart and Run All."""
         self._errors: Counter[str] = Counter()
@@ -306,7 +307,7 @@ class Agent:
         cells, written, problems = self._bench.cells, self._work.trail.cells, list[str]()
         for place, cell in enumerate(cells):
             if cell.id == only or (only is None and cell.id in written):
-                if written[cell.id].failed and written[cell.id].stamp == cell.stamp:
+                if written[cell.id].fails(cell):
                     problems.append(f"{called(cell.id)} failed when it last ran")
                 problems += self._order.problems(cells[:place], cell, called)
         return problems[:MAX_PROBLEMS]
@@ -315,13 +316,13 @@ class Agent:
         """Return the last code cell that the agent added, if it failed and is still unedited."""
         for id, written in reversed(self._work.trail.cells.items()):
             if written.was is None and written.kind == CODE and id in cells:
-                return cells[id] if written.failed and written.stamp == cells[id].stamp else None
+                return cells[id] if written.fails(cells[id]) else None
         return None
 
     def _state_of(self, cell: Cell) -> str:
         if cell.kind != CODE:
             return "yours"
-        if self._work.trail.cells[cell.id].failed:
+        if self._work.trail.cells[cell.id].fails(cell):
             return "yours, did not finish"
         return "yours, has run" if self._order.has_run(cell) else "yours, may need to run again"
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from ..document.snapshot import CODE
+from ..document.snapshot import CODE, Cell
 from .effects import Effects
 from .order import RunOrder
 
@@ -19,6 +19,10 @@ class Written(Struct):
     kind: str = CODE
     was: str | None = None
     failed: bool = False
+
+    def fails(self, cell: Cell) -> bool:
+        """Say whether the cell failed, and still has the text that did."""
+        return self.failed and self.stamp == cell.stamp
 
 
 class Trail(Struct):

@@ -58,11 +58,12 @@ def run_demo(folder: Path, simulate: bool, for_lab: list[str]) -> None:
 
 
 def _blank_tour() -> str:
-    """No outputs and new cell ids, so that it has no recording and finds no journal."""
+    """No outputs, cells of Grok's or old ids, so that it has no recording and finds no journal."""
     (shipped,) = [
         each for each in metadata.files("xaiws-jupyter") or () if each.name == "tour.ipynb"
     ]
     notebook = json.loads(shipped.read_text(encoding="utf-8"))
+    notebook["cells"] = [cell for cell in notebook["cells"] if "grok_task" not in cell["metadata"]]
     for cell in notebook["cells"]:
         cell["id"] = nonce()
         if cell["cell_type"] == "code":

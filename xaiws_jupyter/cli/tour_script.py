@@ -1,5 +1,7 @@
 """What the simulator says in the demo. Every answer says that it is simulated."""
 
+import re
+
 from ..testing import Reply, Request
 
 LABEL = "*Simulated answer, not from Grok.*"
@@ -19,10 +21,42 @@ _SCRIPT = {
         "most likely 21.0 with a slipped decimal point."
     ),
 }
+_CLEAN = 'known = cars.dropna(subset=["{0}"])\nround(known["{0}"].mean(), 1).item()'
+_PLOT = 'known.plot.scatter("Weight_in_lbs", "Miles_per_Gallon", figsize=(7, 2.4){})\nplt.show()'
+_STEPS = (
+    ("First I leave out the cars whose economy is unknown.", _CLEAN.format("MPG")),
+    ("That column has a longer name.", _CLEAN.format("Miles_per_Gallon")),
+    ("Now the plot.", _PLOT.format("")),
+    ("The points hide each other, so I make them translucent.", _PLOT.format(", alpha=0.4")),
+    (
+        "Last, a figure for it.",
+        'round(known["Weight_in_lbs"].corr(known["Miles_per_Gallon"]), 2).item()',
+    ),
+)
+_EDITING_STEP = 3
+_FINDING = (
+    "Economy falls with weight, steeply at first and then more gently. The correlation is {}."
+)
+
+
+def _work(results: list[str]) -> Reply:
+    """Take the next step of the task about cars. Its first step is meant to fail."""
+    ran = re.match(r"Cell (\d+) ", results[-1]) if results else None
+    if results and not ran and not (len(results) == 1 and "KeyError" in results[0]):
+        return Reply(f"{LABEL}\n\nThe script ends here, since a step went another way.")
+    if len(results) == len(_STEPS):
+        figure = "".join(re.findall(r"-0\.\d+", results[-1])[-1:])
+        return Reply(f"{LABEL}\n\n{_FINDING.format(figure)}", delay_s=0.01)
+    said, code = _STEPS[len(results)]
+    if ran and len(results) == _EDITING_STEP:
+        return Reply(said, calls=[("edit_cell", {"cell": int(ran[1]), "code": code})], delay_s=0.01)
+    return Reply(said, calls=[("run_cell", {"code": code})], delay_s=0.01)
 
 
 def respond(request: Request) -> Reply:
     *earlier, prompt = request.user_messages or [""]
+    if request.body.get("tools") and prompt.endswith("depend on weight in cars? Plot it."):
+        return _work(request.tool_results)
     asked_for_days = request.body.get("tools") and "How many days" in prompt
     if asked_for_days and request.context[-1].get("type") != "function_call_output":
         dates = {"start": "1969-07-16", "end": "1969-07-24"}

@@ -47,13 +47,19 @@ export const COMMANDS: Record<string, Command> = {
   },
 };
 
-/** Keep the second click of a double click from our buttons, where it could pay again. */
+/** Drop the second click on a button of ours. It could pay again, or hit what has moved there. */
 export function ignoreDoubleClicks(): void {
+  let beganOnOurs = false;
   const ignore = (event: MouseEvent) => {
     const ours = '[data-command^="xaiws:"], .xaiws-work-line button';
-    if (event.detail > 1 && (event.target as Element).closest?.(ours)) event.stopPropagation();
+    if (event.detail < 2) beganOnOurs = !!(event.target as Element).closest?.(ours);
+    else if (beganOnOurs) {
+      event.preventDefault();
+      event.stopPropagation();
+    }
   };
-  for (const type of ["mousedown", "click"] as const) window.addEventListener(type, ignore, true);
+  for (const type of ["mousedown", "click", "dblclick"] as const)
+    window.addEventListener(type, ignore, true);
 }
 
 /** Add the commands. The result brings their buttons up to date. */

@@ -13,7 +13,8 @@ from ..kernel.capture import CapturedCell, Output
 
 MAX_PRINTED_CHARS = 200_000
 MAX_SHOWN_CHARS = 16 * 2**20
-LEFT_OUT = "\n[Later output was left out.]\n"
+MAX_ERROR_CHARS = 20_000
+LEFT_OUT = "…\n[Later output was left out.]\n"
 
 
 def run_inner_cell(shell: Any, source: str) -> tuple[BaseException | None, int, int]:
@@ -50,7 +51,12 @@ class OutputLimit:
     def admit(self, kind: str, content: Output) -> tuple[str, Output] | None:
         """Return the message to send in this one's place, if any."""
         is_printed = kind == "stream"
-        if kind in ("error", "clear_output", "update_display_data"):
+        if kind == "error":
+            texts = [
+                clip(e, MAX_ERROR_CHARS)[0] for e in (content["evalue"], *content["traceback"])
+            ]
+            return kind, content | {"evalue": texts[0], "traceback": texts[1:]}
+        if kind in ("clear_output", "update_display_data"):
             return kind, content
         if (room := self._room[is_printed]) < 0:
             return None

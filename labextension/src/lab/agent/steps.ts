@@ -1,5 +1,6 @@
 /** Shows the cells that the agent runs. Their outputs come as messages of the page protocol. */
 
+import { Notification } from "@jupyterlab/apputils";
 import type { ICellModel, ICodeCellModel } from "@jupyterlab/cells";
 import type { INotebookModel } from "@jupyterlab/notebook";
 
@@ -31,6 +32,7 @@ export class Steps {
   #displays = new Map<string, { cell: ICodeCellModel; at: number }[]>();
   /** What a cell showed before the agent first ran it, for Undo. */
   #before = new Map<string, { outputs: Output[]; count: number | null; trusted: boolean }>();
+  #running = new Set<ICodeCellModel>();
   #counts = new Map<string, number | null>();
 
   constructor(model: INotebookModel) {
@@ -49,6 +51,7 @@ export class Steps {
         this.#begin(cell);
         break;
       case "end":
+        this.#running.delete(cell);
         cell.executionState = "idle";
         cell.executionCount = content.count ?? null;
         break;
@@ -71,6 +74,9 @@ export class Steps {
     this.changes.delete(cell.id);
     const count = this.#counts.get(cell.id);
     if (!this.#counts.delete(cell.id)) return;
+    // The server drops messages that come too fast, and a step's end may be among them.
+    for (const step of this.#running) if (!step.isDisposed) step.executionState = "idle";
+    this.#running.clear();
     // The reply has the count of the task's last step, and JupyterLab is about to show that.
     setTimeout(() => {
       if (!cell.isDisposed) (cell as ICodeCellModel).executionCount = count ?? null;
@@ -85,6 +91,7 @@ export class Steps {
     cell.executionCount = null;
     cell.trusted = true;
     cell.executionState = "running";
+    this.#running.add(cell);
   }
 
   #clear(cell: ICodeCellModel, wait = false): void {
@@ -123,13 +130,14 @@ export class Steps {
   }
 
   #undone(task: ICodeCellModel, { text = "", undone }: Step["content"]): void {
+    if (!undone) return void Notification.info(text, { autoClose: 6000 });
     for (const cell of this.#model.cells) {
       if (taskOf(cell) !== task.id) continue;
       cell.deleteMetadata(WRITTEN_FOR);
       this.changes.delete(cell.id);
       this.#before.delete(cell.id);
     }
-    if (undone) task.outputs.clear();
+    task.outputs.clear();
     task.outputs.add({ output_type: "stream", name: "stdout", text: `${text}\n` });
   }
 }
