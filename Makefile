@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SHIPPED := pyproject.toml notebooks/tour.ipynb labextension/prebuilt/package.json
+ADDONS := $(patsubst tests/addons/%.txt,.venv-addons/%/installed,$(wildcard tests/addons/*.txt))
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 
 .PHONY: demo test lint front-end record bench
@@ -8,7 +9,7 @@ INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python
 demo: .venv/demo.installed
 	$(BIN)/xaiws demo $(ARGS)
 
-test: .venv/test.installed
+test: .venv/test.installed $(ADDONS)
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 	$(BIN)/pytest --nbval notebooks
 
@@ -37,6 +38,12 @@ $(BIN)/uv:
 
 .venv/%.installed: $(SHIPPED) | $(BIN)/uv
 	$(INSTALL) --compile-bytecode --reinstall-package xaiws-jupyter --editable '.[$*]'
+	touch $@
+
+# These would change JupyterLab for every test, so each has a folder of its own.
+$(ADDONS): .venv-addons/%/installed: tests/addons/%.txt | $(BIN)/uv
+	rm -rf $(@D)
+	$(INSTALL) --compile-bytecode --no-deps --target $(@D) -r $<
 	touch $@
 
 .venv-%/installed: benchmarks/%.txt | $(BIN)/uv

@@ -1,7 +1,8 @@
 """Reads cells and their records from nbformat's JSON, as a file or the page gives it."""
 
 import codecs
-from collections import Counter
+import contextlib
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from msgspec.structs import replace
 from ..digests import digest, stamp_of
 from .record import Record, Unusable, read_record
 from .snapshot import CODE, Cell, make_cell
+from .text_notebooks import TEXT_READERS
 
 MADE_UP = "source-"
 """How the id begins that a cell gets if its file has none for it."""
@@ -56,6 +58,10 @@ class SavedFile:
         """A digest of the cells and their answers, which `touch` or a copy leaves the same."""
         self.problem = ""
         self._signature: object = None
+
+    @property
+    def keeps_outputs(self) -> bool:
+        return not (self.path and self.path.suffix in TEXT_READERS)
 
     def reread(self) -> None:
         """Catch up with the disk. If the file is gone or half saved, its last cells stand."""
@@ -116,12 +122,34 @@ def read_outputs(path: Path, ids: list[str]) -> dict[str, list[dict[str, Any]]]:
     return {id: [decode(raw) for raw in cells[id].outputs] for id in ids if id in cells}
 
 
-def _raw_cells(path: Path) -> dict[str, _Cell]:
+def _json_cells(path: Path) -> list[_Cell]:
     # Outputs stay raw bytes, so a notebook full of plots costs little more than reading it.
     content = path.read_bytes().removeprefix(codecs.BOM_UTF8)
+    return msgspec.json.decode(content, type=_Notebook).cells
+
+
+def _text_cells(path: Path) -> list[_Cell]:
+    """Return a text notebook's cells. As in jupytext, a paired .ipynb supplies their outputs."""
+    cells = [_Cell(kind, None, source) for kind, source in TEXT_READERS[path.suffix](path)]
+    twins: dict[int, deque[_Cell]] = defaultdict(deque)
+    with contextlib.suppress(*READ_ERRORS):
+        for twin in _json_cells(path.with_suffix(".ipynb")):
+            twins[stamp_of("".join(twin.source))].append(twin)
+    for cell in cells:
+        if same := twins[stamp_of("".join(cell.source))]:
+            twin = same.popleft()
+            cell.id, cell.outputs, cell.execution_count = (
+                twin.id,
+                twin.outputs,
+                twin.execution_count,
+            )
+    return cells
+
+
+def _raw_cells(path: Path) -> dict[str, _Cell]:
     cells: dict[str, _Cell] = {}
     repeats: Counter[int] = Counter()
-    for cell in msgspec.json.decode(content, type=_Notebook).cells:
+    for cell in _text_cells(path) if path.suffix in TEXT_READERS else _json_cells(path):
         id = cell.id
         if not id or id in cells:
             stamp = stamp_of("".join(cell.source))

@@ -30,6 +30,7 @@ from .match import Matcher
 from .new_records import NewRecords
 from .recorder import Recorder
 from .setup import CurrentSetup
+from .without_key import WithoutKey, naming
 
 R = TypeVar("R", bound="CellRecorder")
 Work = Callable[[], Coroutine[Any, Any, Outcome]]
@@ -75,6 +76,7 @@ class CellRecorder:
         self._last_document: object = None
         self._last_setup: CurrentSetup | None = None
         self._will_end = False
+        self._keyless = WithoutKey(lambda: self._matcher.last_answers(), recorder.for_other_values)
 
     @classmethod
     def begin(cls, recorder: Recorder, provider: Provider, id: str, source: str) -> "CellRecorder":
@@ -155,7 +157,7 @@ class CellRecorder:
             with recorder.lock:  # It is not held while the user's validators run.
                 candidate = next(candidates, None)
             if candidate is None:
-                return self._missed(plan, above, refusal)
+                return self._standing_in(plan, above) or self._missed(plan, above, refusal)
             recording = candidate.recording
             if objection := setup.objection(recording):
                 matcher.taken.discard(recording.id)  # It may fit a later call.
@@ -189,10 +191,15 @@ class CellRecorder:
         conversation = self.conversation(plan.session)
         run = Run(conversation, plan.question.options, emit, self.cell.id, throttle)
         setup = self._setup(plan.question).salted(script.salt)
+        changes = ""
+        if may_ask and not self._setup(plan.question).has_key:
+            with self.recorder.lock:
+                changes = self._keyless.why_it_asks(plan.question, plan.history, plan.place.nth)
 
         async def work() -> Outcome:
             async with conversations.turn_in(plan.session, conversation):
-                outcome = await run_turn(run, plan.question, script, past, execute)
+                with naming(changes):
+                    outcome = await run_turn(run, plan.question, script, past, execute)
                 if not outcome.replayed:
                     outcome = outcome._replace(recording=replace(outcome.recording, setup=setup))
                 self.keep(plan, outcome)
@@ -228,7 +235,9 @@ class CellRecorder:
         is_checked = outcome.replayed and recording is plan.script.recordings[0]
         value = plan.value if is_checked else read_value(plan.question.options, recording)
         self.records.note_answer(replayed=outcome.replayed)
-        return recording.as_answer(value, replayed=outcome.replayed)
+        answer = recording.as_answer(value, replayed=outcome.replayed)
+        marks = self._keyless.notes(plan.history, plan.place.nth, recording)
+        return replace(answer, notes=(*answer.notes, *marks)) if marks else answer
 
     def annotate(self, plan: Plan, recording: Recording, notes: Sequence[str]) -> Recording:
         """Add notes to an answer that has just been given, in the journal too."""
@@ -385,6 +394,25 @@ class CellRecorder:
         sent = plan.question.sent(found.salt, above) if pin else found.sent
         return plan._replace(
             script=Script(found.salt, sent, recordings, segments, pin, script.may_ask)
+        )
+
+    def _standing_in(self, plan: Plan, above: str) -> Plan | None:
+        """Return a plan that replays an answer for other values, if `without_key` allows that."""
+        recorder, question = self.recorder, plan.question
+        if recorder.replaying or self._setup(question).has_key:
+            return None
+        if recorder.client.settings.without_key != "recorded":
+            return None
+        with recorder.lock:
+            found = self._keyless.stand_in(question, plan.history, plan.place.nth)
+        if not found:
+            return None
+        # Without its values, the question is not journalled as what this answer was given to.
+        return plan._replace(
+            question=replace(question, values=()),
+            script=Script(found.salt, question.sent(found.salt, above), [found], pinned=True),
+            value=read_value(question.options, found),
+            is_filed=True,
         )
 
     def _missed(self, plan: Plan, above: str, refusal: XaiwsError | None) -> Plan:

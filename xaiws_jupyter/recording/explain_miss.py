@@ -54,8 +54,13 @@ def explain_asking_again(question: Question, history: str, last: Recording, obje
 
 def explain_pinned(question: Question, history: str, pinned: Recording) -> str:
     """Say what `--pin` overlooked, if anything."""
-    changes = " and ".join(_changes(question, history, pinned))
+    changes = changes_since(question, history, pinned)
     return changes and f"--pin kept this answer, although {changes} changed."
+
+
+def changes_since(question: Question, history: str, recording: Recording) -> str:
+    """Name all that differs between a call and a recording."""
+    return " and ".join(_changes(question, history, recording))
 
 
 def _only_values(changes: list[str]) -> bool:

@@ -49,6 +49,8 @@ class Recorder:
         self.seen: set[tuple[str, int]] = set()
         self.resets: dict[tuple[str, int], tuple[str | None, ...]] = {}
         """What each cell that has run here did reset, which its text may not show."""
+        self.for_other_values: set[str] = set()
+        """The links of the answers that stand in for others, since there is no key."""
         self._forgotten: set[str] = set()
         self._unsaved_on: dict[Provider, tuple[str, bool]] = {}
         self._start_afresh()
@@ -146,7 +148,7 @@ class Recorder:
             self._unsaved_on[provider] = provider.version, had_work
 
     def note_unsaved_work(self, provider: Provider) -> None:
-        if provider.version:
+        if provider.version and self.file.keeps_outputs:
             self.journal.add_note("unsaved work on", provider.version)
 
     def assumptions(self, provider: Provider, id: str) -> Iterator[str]:

@@ -33,7 +33,8 @@ class CurrentSetup:
         with contextlib.suppress(XaiwsError):  # A replay needs no server.
             route = choose_route(settings)
         self._values[SERVER] = None if origins.is_xai(route.url) else origins.origin(route.url)
-        can_ask = bool(route.source) and settings.mode != "replay"
+        self.has_key = bool(route.source)
+        can_ask = self.has_key and settings.mode != "replay"
         self._can_ask_xai = can_ask and origins.is_xai(route.url)
         self._salted: dict[str, Setup] = {}
 

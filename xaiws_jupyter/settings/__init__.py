@@ -30,6 +30,12 @@ class Grok(Layered):
         "always asks. Under nbval the default is `replay`.",
         strict=True,
     )
+    without_key = Setting(
+        kinds.one_of("fail", "recorded"),
+        "fail",
+        "What a call does in `auto` mode when a value has changed and there is no key: `fail`, or "
+        "give its `recorded` answer, marked as being for other values.",
+    )
     notebook = Setting[str | None](
         kinds.text, None, "The notebook's path, for runners that do not tell the kernel."
     )

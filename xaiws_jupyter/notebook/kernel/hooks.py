@@ -99,6 +99,8 @@ class Hooks:
         self._leave_records(
             run, run.recorder.end(failed=failed, count=captured.count, is_blank=is_blank)
         )
+        if run.page and (cell := run.page.provider.document.get(run.id)):
+            workspace.outcomes[run.id] = cell
         if run.recorder.calls:
             workspace.recorder.report_problems(workspace.document)
         if isinstance(error, Exception):

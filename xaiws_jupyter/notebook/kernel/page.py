@@ -1,7 +1,7 @@
 """The kernel's end of the page protocol. The page's end is labextension/src/lab/connection.ts."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -28,10 +28,14 @@ class _Cell(Struct):
     outputs: list[Any] = []
     execution_count: int | None = None
     blank: bool = True
+    running: bool = False
+    """Another page queued it, so by now the kernel knows its outputs better than this one does."""
 
-    def read(self) -> Cell:
+    def read(self, outcomes: Mapping[str, Cell]) -> Cell:
         source = self.source.encode(errors="replace").decode()
         cell = make_cell(self.id, source, self.cell_type)
+        if self.running and self.id in outcomes:
+            return cell.showing(outcomes[self.id])
         cell = with_outputs(cell, map(json.dumps, self.outputs), self.execution_count)
         return replace(cell, is_blank=cell.is_blank and self.blank)
 
@@ -61,7 +65,10 @@ class Page:
         comm: Any,
         on_update: Callable[["Page", int | None], None],
         on_undo: Callable[["Page", str], None],
+        outcomes: Mapping[str, Cell],
     ) -> None:
+        """`outcomes` has each cell as the kernel's last run of it left it, for whichever page."""
+        self._outcomes = outcomes
         self.provider = LivePage()
         self.path: str | None = None
         self._comm, self._on_update, self._on_undo = comm, on_update, on_undo
@@ -132,5 +139,5 @@ class Page:
 
     def _take(self, data: object) -> _Update:
         update = msgspec.convert(data, _Update)
-        self.provider.update([cell.read() for cell in update.cells], update.order)
+        self.provider.update([cell.read(self._outcomes) for cell in update.cells], update.order)
         return update

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from ...digests import stamp_of
 from ...document.ipynb import READ_ERRORS, read_cells
+from ...document.text_notebooks import TEXT_READERS
+from .runners import runners_files
 
 
 def nbval_notebook() -> str | None:
@@ -30,7 +32,7 @@ class Locator:
             named
             or nbval_notebook()
             or namespace.get("__vsc_ipynb_file__")
-            or (session.endswith(".ipynb") and _in_working_folder(session))
+            or (session.endswith((".ipynb", *TEXT_READERS)) and _in_working_folder(session))
         )
         if not isinstance(name, str) or not name:
             return self._from_runner
@@ -39,7 +41,7 @@ class Locator:
         return self._resolved[name]
 
     def follow_runner(self, source: str) -> None:
-        """Of the notebooks on a headless runner's command line, take the one with this cell."""
+        """Of the notebooks that a headless runner may be running, take the one with this cell."""
         if self._resolved:
             return
         stamp, notebooks = stamp_of(source), self._runners_notebooks
@@ -50,7 +52,7 @@ class Locator:
     @functools.cached_property
     def _runners_notebooks(self) -> dict[Path | None, set[int]]:
         stamps: dict[Path | None, set[int]] = {}
-        for path in dict.fromkeys(_on_command_line()):
+        for path in dict.fromkeys(runners_files()):
             with contextlib.suppress(*READ_ERRORS):
                 stamps[path] = {cell.stamp for cell in read_cells(path)}
         return stamps
@@ -59,20 +61,3 @@ class Locator:
 def _in_working_folder(name: str) -> str:
     """A relative session name starts at the server's root, while the kernel starts beside it."""
     return name if Path(name).is_absolute() else Path(name).name
-
-
-def _on_command_line() -> list[Path]:
-    """Return the files that papermill or `jupyter execute` may mean. They tell the kernel none."""
-    import psutil
-
-    try:
-        runner = psutil.Process(psutil.Process().ppid())
-        words, folder = runner.cmdline(), runner.cwd()
-    except psutil.Error:
-        return []
-    if any(Path(word).stem == "papermill" for word in words[:3]):
-        names = [word for word in words if word.endswith(".ipynb")][:1]  # The second is its output.
-    else:
-        names = [word.removesuffix(".ipynb") + ".ipynb" for word in words[1:]]
-    folders = folder, os.environ.get("PWD", folder)  # `papermill --cwd` has left the shell's.
-    return [Path(os.path.realpath(Path(each, name))) for each in folders for name in names]

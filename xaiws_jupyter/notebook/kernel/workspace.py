@@ -12,7 +12,7 @@ from ...conversation.state import Client
 from ...credentials import origins
 from ...credentials.routes import choose_route
 from ...document.providers import ExecutionOrder, Provider, SavedAndRun
-from ...document.snapshot import Document, make_cell
+from ...document.snapshot import Cell, Document, make_cell
 from ...errors import SettingsError, XaiwsError
 from ...recording.cell_recorder import CellRecorder
 from ...recording.recorder import Recorder
@@ -26,6 +26,7 @@ from .loop import Job
 from .page import PROTOCOL, TARGET, Page
 from .path import Locator
 from .request import Request, read_request
+from .runners import on_each_render
 
 MAX_PAGES = 16
 """A page that is closed or reloaded says nothing, so only the latest are remembered."""
@@ -46,6 +47,8 @@ class Workspace:
         """What `%grok fix` would send, by cell, the most recent last."""
         self.callers: dict[str, str] = {}
         """The source of each cell when it last made a call."""
+        self.outcomes: dict[str, Cell] = {}
+        """Each cell of a page as its last run left it, for the other pages of a shared notebook."""
         self.running: CellRun | None = None
         self._locator = Locator()
         self._pages: dict[str, Page] = {}
@@ -57,6 +60,7 @@ class Workspace:
         if self.has_kernel:
             keep_apart(shell)
             shell.kernel.comm_manager.register_target(TARGET, self._open_page)
+            on_each_render(shell, lambda: self._providers.clear())
         if shell is not None:
             self.hooks.attach()
 
@@ -186,7 +190,7 @@ class Workspace:
         if len(self._pages) >= MAX_PAGES:
             self._pages.pop(next(iter(self._pages))).close()
         route_as_sent(comm)
-        self._pages[comm.comm_id] = Page(comm, self._page_changed, self._undo)
+        self._pages[comm.comm_id] = Page(comm, self._page_changed, self._undo, self.outcomes)
         comm.on_close(lambda message: self._pages.pop(comm.comm_id, None))
 
     def _undo(self, page: Page, id: str) -> None:
