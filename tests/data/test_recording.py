@@ -81,6 +81,12 @@ def test_worker_processes_record_too(xai, folder, method):
     assert "f#" in first and run(folder, POOL, method).stdout == first and len(xai.requests) == 6
 
 
+def test_equal_calls_in_workers_each_have_their_own_answer(xai, folder):
+    script = POOL.replace('pool.map(ask, "abcdef", chunksize=1)', '*pool.map(ask, "a" * 12, 1)')
+    first, again = (run(folder, script, "spawn").stdout.split() for _ in range(2))
+    assert len(set(first)) == len(xai.requests) == 12 and sorted(again) == sorted(first)
+
+
 def test_threads_use_their_own_block_or_else_the_latest(xai, folder):
     def label(name):
         with recording(folder / name):

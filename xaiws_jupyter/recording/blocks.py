@@ -15,6 +15,7 @@ from ..errors import InputError
 from ..family import family, heads_family
 from .file import CannotRecord, FileRecorder, FileStore, cannot_write
 from .recorder import Recorder
+from .repeats import SharedRepeats, delete_shared
 
 SCRIPT = "recording"
 """The cell that a block's calls belong to in the file."""
@@ -67,6 +68,8 @@ def recording(path: str | os.PathLike[str]) -> Iterator[None]:
             _process.stores.pop(block, None)
         if run:
             run.flush()
+            run.repeats.close()
+        delete_shared(block.salt)
 
 
 def current_block() -> Block | None:
@@ -84,7 +87,9 @@ def recorder_in(block: Block, home: Recorder) -> FileRecorder:
     with _process.lock:
         store = store_of(block, home)
         if (block, SCRIPT) not in _process.runs:
-            _process.runs[block, SCRIPT] = FileRecorder(store, SCRIPT, block.salt)
+            run = FileRecorder(store, SCRIPT, block.salt)
+            run.repeats = SharedRepeats(block.salt)
+            _process.runs[block, SCRIPT] = run
         return _process.runs[block, SCRIPT]
 
 

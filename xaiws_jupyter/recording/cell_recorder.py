@@ -1,6 +1,5 @@
 """One run of a cell: each call gets its history, and a paid answer if one fits."""
 
-from collections import Counter
 from collections.abc import Callable, Coroutine, Sequence
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
@@ -29,6 +28,7 @@ from .history_items import lacked_history
 from .match import Matcher
 from .new_records import NewRecords
 from .recorder import Recorder
+from .repeats import Repeats
 from .setup import CurrentSetup
 from .without_key import WithoutKey, naming
 
@@ -71,7 +71,7 @@ class CellRecorder:
         """What changed since the cell's last answer, or since the one that `--pin` kept."""
         self.own_turns: dict[str, list[Turn]] = {}
         self.resets: list[str | None] = []
-        self._repeats: Counter[str] = Counter()
+        self.repeats = Repeats()
         self._current: Matcher | None = None
         self._last_document: object = None
         self._last_setup: CurrentSetup | None = None
@@ -96,7 +96,7 @@ class CellRecorder:
 
     def _copy_progress(self, copy: R) -> R:
         with self.recorder.lock:
-            copy.calls, copy._repeats = self.calls, self._repeats.copy()
+            copy.calls, copy.repeats = self.calls, self.repeats.copy()
             copy.own_turns, copy.resets = self.own_turns, self.resets
             copy._matcher.taken |= self._matcher.taken
         return copy
@@ -141,12 +141,12 @@ class CellRecorder:
             matcher = self._catch_up()
             forms = filter(None, (question, question.by_pixels))
             sent = [form.sent(salt, above) for form in forms for salt in matcher.salts]
-            matcher.is_partial = repeat is not None
-            place = Place(self.calls, self._repeats[sent[0].key] if repeat is None else repeat)
+            matcher.is_partial = repeat is not None or self.repeats.is_shared
+            nth = self.calls
             self.calls += 1
             if recorder.replaying:
-                self._fail_as_recorded(question, above, matcher.failures.get(place.nth))
-            self._repeats[sent[0].key] += 1
+                self._fail_as_recorded(question, above, matcher.failures.get(nth))
+            place = Place(nth, self.repeats.take(sent[0].key) if repeat is None else repeat)
         script = Script(matcher.salts[0], sent[0], may_ask=not recorder.replaying)
         plan = Plan(question, session, history, place, script)
         if not recorder.replaying and (fresh or recorder.client.settings.mode == "live"):
