@@ -21,6 +21,11 @@ def finished_html(text: str, thinking: str) -> dict[str, list[str]]:
     return {"text": html_blocks(text), "thinking": html_blocks(thinking)}
 
 
+def _is_a_few_words(text: str) -> bool:
+    """The page shows these as they are, so the start of an answer need load nothing here."""
+    return len(text) < 80 and text.replace(" ", "").rstrip(".,").isalpha()
+
+
 class LiveHtml:
     """Follows the changes of one transcript, and says which blocks each of them replaces."""
 
@@ -35,6 +40,9 @@ class LiveHtml:
         grown = [name for name in _TEXTS if change.get(name)]
         for name in grown:
             self._texts[name] += change[name]
+        grown = [
+            name for name in grown if not _is_a_few_words(self._texts[name]) or name in self._html
+        ]
         if any(name not in self._html for name in grown):
             yield change
             change = {}
