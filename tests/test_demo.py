@@ -70,9 +70,9 @@ def test_with_no_key_the_tour_runs_on_the_simulator_and_every_answer_says_so(
         for cell in notebook.cells
         if cell.source.startswith("%%grok")
     ]
-    assert [answer.startswith(LABEL) for answer in answers] == [True] * 6
-    assert ["no script" in answer for answer in answers] == [False] * 5 + [True]
-    assert "says 8 days" in answers[3] and "is -0.83" in answers[4]
+    assert [answer.startswith(LABEL) for answer in answers] == [True] * 7
+    assert ["no script" in answer for answer in answers] == [False] * 6 + [True]
+    assert "says 8 days" in answers[4] and "is -0.83" in answers[5]
 
 
 README_EXAMPLES = """
@@ -85,7 +85,7 @@ class Order(pydantic.BaseModel):
     size: enum.Enum("Size", "SMALL LARGE")
     count: int = pydantic.Field(gt=3, le=9)
     words: list[str]
-print(*ask_each("Is this review positive? " + df.review, schema=bool), ask("?", schema=Order).words)
+print(*ask_each("Is it kind? " + df.review, schema=bool), ask("?", schema=Order).words)
 """
 
 

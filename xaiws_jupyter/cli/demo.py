@@ -5,6 +5,7 @@ import json
 import os
 import tempfile
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 
 from ..credentials.routes import choose_route
@@ -15,6 +16,7 @@ from ..testing import Simulator
 from .schema_answers import fitting_schemas
 from .tour_script import respond
 
+_INSTALL = "For the demo, run `pip install jupyterlab matplotlib pandas vega-datasets`."
 _NO_NEWS = {"@jupyterlab/apputils-extension:notification": {"fetchNews": "false"}}
 
 
@@ -23,7 +25,9 @@ def run_demo(folder: Path, simulate: bool, for_lab: list[str]) -> None:
     try:
         from jupyterlab.labapp import LabApp
     except ImportError:
-        raise SettingsError("The demo needs JupyterLab. Run `pip install jupyterlab`.") from None
+        raise SettingsError(_INSTALL) from None
+    if not all(map(find_spec, ["matplotlib", "pandas", "vega_datasets"])):
+        raise SettingsError(_INSTALL)
     settings = Grok()
     settings.reread()
     simulate = simulate or not choose_route(settings).source

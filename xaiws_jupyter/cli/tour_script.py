@@ -1,5 +1,6 @@
 """What the simulator says in the demo. Every answer says that it is simulated."""
 
+import json
 import re
 
 from ..testing import Reply, Request
@@ -15,6 +16,10 @@ _SCRIPT = {
     "Show that in": (
         "```python\nfrom statistics import stdev\n\nsample = [4.1, 5.3, 4.8, 6.0, 5.2]\n"
         "print(stdev(sample), stdev(sample) / len(sample) ** 0.5)\n```"
+    ),
+    "have gaps, and does": (
+        "Only `stars` has a gap. The plot shows it as the missing bar beside *Never arrived*, so "
+        "that buyer had nothing to rate."
     ),
     "looks wrong": (
         "The reading of **210.0** on Wednesday. The others lie between 19.8 and 22.1, so it is "
@@ -57,6 +62,9 @@ def respond(request: Request) -> Reply:
     *earlier, prompt = request.user_messages or [""]
     if request.body.get("tools") and prompt.endswith("depend on weight in cars? Plot it."):
         return _work(request.tool_results)
+    if prompt.startswith("Is this review positive?") and "text" in request.body:
+        is_complaint = "broke" in prompt or "Never" in prompt
+        return Reply(json.dumps({"answer": not is_complaint}))
     asked_for_days = request.body.get("tools") and "How many days" in prompt
     if asked_for_days and request.context[-1].get("type") != "function_call_output":
         dates = {"start": "1969-07-16", "end": "1969-07-24"}
