@@ -172,6 +172,7 @@ def side_panel(open_page, xai):
     times = []
     for _ in range(REPEATS):
         lab.js("app.shell.collapseRight()")
+        lab.page.wait_for_timeout(3_000)  # The layout is saved a little later.
         lab.reload()
         lab.page.wait_for_timeout(3_000)
         times.append(lab.page.evaluate(TIME_OPENING))

@@ -80,6 +80,8 @@ def test_code_that_was_cut_short_is_never_offered_as_whole(notebook, xai):
 
     assert "cut short" in ask(notebook, "edit", selected="a = 1", instruction="Go")["error"]
     assert ask(notebook, "complete", before="a = ")["text"] == "2"
+    xai.will_answer(Reply("```\na = 2\n```\nThis sets", incomplete="max_output_tokens"))
+    assert ask(notebook, "edit", selected="a = 1", instruction="Go")["text"] == "a = 2"
 
 
 def test_only_the_instruction_is_evaluated_and_a_secret_neither_leaves_nor_is_lost(notebook, xai):

@@ -35,11 +35,12 @@ export class TurnView {
     this.node = h("article", { className: "xaiws-turn" }, this.#question, reply);
   }
 
-  show(turn: Turn): void {
+  /** Show a turn, and say whether there was anything new to draw. */
+  show(turn: Turn): boolean {
     const before = this.#turn;
     this.#turn = turn;
     this.#labelResend();
-    if (turn === before) return;
+    if (turn === before) return false;
     if (!before) {
       const typed = new Map(this.#store.drafts?.edits).get(keyOf(turn));
       if (typed === undefined) this.#showQuestion(turn);
@@ -52,6 +53,7 @@ export class TurnView {
       this.node.ariaBusy = `${isActive(turn)}`;
       this.#ending.replaceChildren(...this.#endingOf(turn));
     }
+    return true;
   }
 
   #showQuestion({ prompt, images, texts }: Turn): void {

@@ -10,6 +10,7 @@ import { explain, type Store } from "./store";
 import { type Actions, TurnView } from "./turn";
 
 const KEYS = "Enter sends, and Shift+Enter breaks the line. Paste an image to attach it.";
+const TURNS_AT_ONCE = 8;
 const SPENT = "Since the kernel started, with any answers that were stopped or replaced";
 
 /** What differs between the chat in a cell and the one in the side panel. */
@@ -40,6 +41,7 @@ export class ChatView {
   #active?: Turn;
   #following = true;
   #hintTimer = 0;
+  #restTimer = 0;
   #summary = h("span", { className: "xaiws-facts" });
   #turns = h("div");
   // A log that is live would read every streamed fragment aloud. `#spoken` reads the answer once.
@@ -89,26 +91,8 @@ export class ChatView {
   }
 
   update(): void {
-    const { turns, finished, active, facts, closed, canAsk, hasMoved } = this.#store;
-    const ids = new Set(turns.map(({ id }) => id));
-    for (const [id, view] of this.#views) {
-      if (ids.has(id)) continue;
-      view.node.remove();
-      this.#views.delete(id);
-    }
-    // Turns that are being replaced come back if the new answer fails.
-    const replaced = new Set(this.#store.replacedAt(active?.from ?? finished.length));
-    for (const turn of turns) {
-      let view = this.#views.get(turn.id);
-      if (!view) {
-        view = new TurnView(this.#store, this.#actions);
-        this.#views.set(turn.id, view);
-        this.#turns.append(view.node);
-      }
-      view.show(turn);
-      view.node.toggleAttribute("hidden", replaced.has(turn));
-    }
-
+    const { turns, active, facts, closed, canAsk, hasMoved } = this.#store;
+    this.#showTurns();
     const { inherited, spent_usd } = facts;
     const continues = `continues ${count(inherited, "turn")} ${this.#place.inherits}`;
     setText(this.#summary, inherited ? continues : "");
@@ -133,6 +117,35 @@ export class ChatView {
 
   dispose(): void {
     this.#resizes.disconnect();
+    clearTimeout(this.#restTimer);
+  }
+
+  /** Draw from the last turn up, a few at a time, so that a long chat opens at once. */
+  #showTurns(): void {
+    const { turns, finished, active } = this.#store;
+    const ids = new Set(turns.map(({ id }) => id));
+    for (const [id, view] of this.#views) {
+      if (ids.has(id)) continue;
+      view.node.remove();
+      this.#views.delete(id);
+    }
+    // Turns that are being replaced come back if the new answer fails.
+    const replaced = new Set(this.#store.replacedAt(active?.from ?? finished.length));
+    let [drawn, below]: [number, Node | null] = [0, null];
+    clearTimeout(this.#restTimer);
+    for (const turn of turns.toReversed()) {
+      const view = this.#views.get(turn.id) ?? new TurnView(this.#store, this.#actions);
+      this.#views.set(turn.id, view);
+      if (!view.node.parentNode || view.node.nextSibling !== below) {
+        this.#turns.insertBefore(view.node, below);
+      }
+      below = view.node;
+      view.node.toggleAttribute("hidden", replaced.has(turn));
+      if (view.show(turn) && ++drawn >= TURNS_AT_ONCE) {
+        this.#restTimer = setTimeout(() => this.#showTurns(), 30);
+        return;
+      }
+    }
   }
 
   #makeActions(): Actions {

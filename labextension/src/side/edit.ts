@@ -114,6 +114,7 @@ export class EditBox {
     this.#asking = new AbortController();
     this.#error.textContent = "";
     this.#update("Asking…");
+    this.#show(selected);
     this.#field.focus();
     let status = "";
     try {

@@ -46,8 +46,10 @@ class Edit(Draft, kw_only=True):
         return self._fitted(block.text) if block else None
 
     def result(self, text: str, *, is_cut_short: bool) -> str:
-        block = first_block(text, may_nest="```" in self.selected)
-        if is_cut_short or (block and not block.is_closed):
+        may_nest = "```" in self.selected
+        block = first_block(text, may_nest=may_nest)
+        # The cut may have fallen in remarks after the code, which is then whole.
+        if (block and not block.is_closed) or (is_cut_short and (may_nest or not block)):
             raise XaiwsError("The answer was cut short, so it is not offered. Select fewer lines.")
         if not (block or (self.kind == CODE and _is_python(text))):
             said = f" It said: {preview(text, 400)}" * bool(text.strip())
