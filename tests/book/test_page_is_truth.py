@@ -1,5 +1,6 @@
 """What the page shows is what is sent, and what replays."""
 
+import copy
 import os
 import shutil
 import threading
@@ -253,3 +254,19 @@ def test_a_page_of_another_protocol_is_refused_and_the_saved_file_counts(xai, op
 
     status = notebook.kernel.run("%grok status", cellId="a", xaiws={"page": "new"}).stdout
     assert "from the saved file" in status
+
+
+def test_a_cell_that_another_page_ran_counts_before_this_page_has_seen_it_end(xai, open_notebook):
+    one = open_notebook(lab=True)
+    source = "import xaiws_jupyter as x\nprint('Asking')\nx.ask('A', session='s')"
+    one.run(source, "a")
+    two = copy.copy(one)
+    two._page, two._running = None, {}
+    two.write("x.ask('B', session='s')", "b")
+    two.tell_page()
+    half_seen = {"id": "a", "cell_type": "code", "source": source, "blank": False, "running": True}
+    two.tell_page(cells=[half_seen])
+
+    two.run(id="b")
+
+    assert xai.requests[-1].user_messages == ["A", "B"]

@@ -1,5 +1,6 @@
 """nbval, papermill, nbclient and nbconvert."""
 
+import json
 import os
 import subprocess
 import sys
@@ -102,3 +103,25 @@ def test_a_runner_that_names_no_notebook_pays_once_for_what_was_not_saved(
         subprocess.run(command, cwd=notebook.path.parent, env=env, check=True)
 
     assert [each.user_messages for each in xai.requests[2:]] == [["Saved", "The news tonight"]]
+
+
+def test_papermill_is_found_behind_a_launcher_as_in_a_windows_venv(notebook, xai, home):
+    launch = "import subprocess, sys; subprocess.run([sys.executable, *sys.argv[1:]])"
+    argv = [sys.executable, "-c", launch, "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    spec = home / "data" / "kernels" / "launched" / "kernel.json"
+    spec.parent.mkdir(parents=True)
+    spec.write_text(json.dumps({"argv": argv, "display_name": "Launched", "language": "python"}))
+    notebook.run("%%grok\nOne")
+    command = [
+        sys.executable,
+        "-m",
+        "papermill",
+        notebook.save().name,
+        "out.ipynb",
+        "-k",
+        "launched",
+    ]
+
+    subprocess.run(command, cwd=notebook.path.parent, check=True)
+
+    assert len(xai.requests) == 1

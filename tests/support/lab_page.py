@@ -31,7 +31,7 @@ class LabPage:
         self.page.on("dialog", lambda dialog: dialog.accept())
         self._workspace = new_id()
 
-    def open(self, *cells, name=None, kernel=True):
+    def open(self, *cells, name=None, kernel=True, **how):
         """Each cell is a source, or a cell of nbformat."""
         self.path = self.server.root / (name or f"{new_id()[:8]}.ipynb")
         if cells:
@@ -44,7 +44,7 @@ class LabPage:
                 self._load(f"lab/workspaces/{self._workspace}")
                 self.js("app.shell.collapseLeft()")
             preference = {} if kernel else {"kernelPreference": {"shouldStart": False}}
-            self.command("docmanager:open", path=self.path.name, **preference)
+            self.command("docmanager:open", path=self.path.name, **preference, **how)
         self._wait_for_notebook(kernel)
         return self
 

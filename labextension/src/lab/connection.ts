@@ -99,6 +99,8 @@ export class Connection {
   #outline: Outline;
   #kernel?: Kernel.IKernelConnection;
   #comm?: string;
+  /** Names the kernel's process that has answered on the comm. */
+  #process?: string;
   #path = "";
   /** Whether to connect unasked. A kernel that has refused is tried again only to run a cell. */
   #isWorthTrying = true;
@@ -160,7 +162,7 @@ export class Connection {
   }
 
   #startOver(isWorthTrying: boolean): void {
-    this.#comm = this.status = undefined;
+    this.#comm = this.#process = this.status = undefined;
     this.#isWorthTrying = isWorthTrying;
     this.#settle();
     this.changed.emit();
@@ -244,7 +246,11 @@ export class Connection {
 
   #hear({ header, content }: KernelMessage.IIOPubMessage): void {
     const { comm_id, data } = content as { comm_id?: string; data?: unknown };
+    // When another user restarts the kernel, this page is told nothing but hears a new process.
+    const isOther = header.msg_type === "execute_input" && header.session !== this.#process;
+    if (isOther && this.#process) this.#startOver(true);
     if (!comm_id || comm_id !== this.#comm) return;
+    this.#process = header.session;
     if (header.msg_type === "comm_close") return void this.#startOver(false);
     const heard = data as Heard;
     if (heard.type === "status") {

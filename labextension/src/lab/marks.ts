@@ -6,7 +6,7 @@ import { TRANSCRIPT_TYPE } from "../chat/transcript";
 import { h } from "../dom";
 import type { RunReport, Staleness } from "./connection";
 import { GrokNotebook } from "./notebook";
-import { holdsRecord, outputsOf } from "./outline";
+import { holdsRecord, isRunning, outputsOf } from "./outline";
 
 const CHANGED = { edited: "This cell's text", history: "A turn above this cell" };
 const REPLAYED = "Replayed from its recording: nothing was sent, and it cost nothing.";
@@ -58,7 +58,9 @@ export function markCells(panel: NotebookPanel, rerunStale: () => void): void {
       const classes = {
         "xaiws-stale": stale.has(id),
         "xaiws-chat-cell": recorded.some(({ data }) => TRANSCRIPT_TYPE in data),
-        "xaiws-lost": !runs.has(id) && outputs.some(({ metadata }) => metadata.xaiws_live),
+        "xaiws-lost":
+          !(runs.has(id) || isRunning(cell.model)) &&
+          outputs.some(({ metadata }) => metadata.xaiws_live),
       };
       for (const [name, on] of Object.entries(classes)) cell.toggleClass(name, on);
     }

@@ -5,7 +5,7 @@ import { Steps } from "./agent/steps";
 import { Connection } from "./connection";
 import { costUsdOf } from "./cost";
 import { applyEdit } from "./edits";
-import { Outline, outputsOf } from "./outline";
+import { isRunning, Outline, outputsOf } from "./outline";
 import { Runs } from "./runs";
 import { PANEL_KEY } from "./source";
 
@@ -85,7 +85,9 @@ export class GrokNotebook {
 
   /** The stale cells, by id. One that is queued or running has no mark. */
   get stale(): Connection["stale"] {
-    return new Map([...this.connection.stale].filter(([id]) => !this.runs.has(id)));
+    const running = new Set([...this.outline.model.cells].filter(isRunning).map(({ id }) => id));
+    const stale = [...this.connection.stale];
+    return new Map(stale.filter(([id]) => !this.runs.has(id) && !running.has(id)));
   }
 
   get #panel(): NotebookPanel | undefined {

@@ -17,6 +17,11 @@ export function holdsRecord(output: object): boolean {
   return !!(output as { metadata?: { xaiws?: unknown } }).metadata?.xaiws;
 }
 
+/** Whether a cell is queued or running, which under jupyter-collaboration may be another's doing. */
+export function isRunning(cell: ICellModel): boolean {
+  return (cell as Partial<ICodeCellModel>).executionState === "running";
+}
+
 function describe(cell: ICellModel): JSONObject {
   const outputs = outputsOf(cell);
   const description = {
@@ -24,6 +29,7 @@ function describe(cell: ICellModel): JSONObject {
     cell_type: cell.type,
     source: cell.sharedModel.getSource(),
     execution_count: (cell as Partial<ICodeCellModel>).executionCount ?? null,
+    running: isRunning(cell),
     blank: outputs.every(({ data }) => data["text/plain"] === ""),
     outputs: outputs.filter(holdsRecord).map(({ data, metadata }) => ({
       data: { "text/plain": data["text/plain"] ?? "" },
@@ -114,7 +120,9 @@ export class Outline {
 
   #watch(cell: ICellModel): void {
     this.#watched.add(cell);
-    cell.sharedModel.changed.connect((_, { sourceChange }) => {
+    cell.sharedModel.changed.connect((_, change) => {
+      const { sourceChange } = change;
+      if (change.executionStateChange) this.#touch(cell, true);
       if (!sourceChange) return;
       const mentioned = this.#mentions.get(cell);
       this.#mentions.delete(cell);
