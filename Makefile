@@ -28,6 +28,7 @@ record: .venv/test.installed
 bench: .venv/test.installed .venv-peers/installed .venv-rate_peers/installed
 	$(BIN)/python -m compileall -q xaiws_jupyter
 	PYTHONPATH=tests $(BIN)/python benchmarks/peers.py .venv-peers/bin/python
+	PYTHONPATH=tests $(BIN)/python benchmarks/agent.py .venv-peers/bin/python
 	PYTHONPATH=tests $(BIN)/python benchmarks/rates.py --peers .venv-*peers/bin/python
 	for name in features batches frames pdfs loops browser; do \
 		PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py || exit; done

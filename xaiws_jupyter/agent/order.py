@@ -91,7 +91,11 @@ class RunOrder:
         for cell in reversed(cells):
             run = latest.get(cell.id)
             if not (run and run.source == cell.source):
-                if cell.kind != CODE or name not in cell.source:
+                if (
+                    name not in cell.source
+                    or cell.kind != CODE
+                    or name not in words_in(cell.source)
+                ):
                     continue
                 if (key := (cell.id, cell.source)) not in self._assumed:
                     self._assumed[key] = _Run(*key, self._names_of(cell.source).assigns)

@@ -29,6 +29,7 @@ MAX_CODE_CHARS = 50_000
 SAME_ERRORS = 3
 MAX_PROBLEMS = 6
 _NOT_RUN = "Not run, because the call before it failed or was skipped. Call again if it is needed."
+_NEXT = "\nIf this answers the task, reply in words now."
 _MEND = (
     "Mend that before you finish: use edit_cell so that each cell makes what it needs, or to run "
     "cells again in order."
@@ -98,7 +99,7 @@ class Agent:
         code = self._checked(code)
         cells = {cell.id: cell for cell in self._bench.cells}
         if self._just_ran in cells and cells[self._just_ran].source == code:
-            raise BadCall("That code has just run. Take the next step, or reply with the finding.")
+            raise BadCall("That code has just run. Do not call it again. Reply in words now.")
         twins = (c for c in self._own if c.id in self._inherited and c.source == code)
         if (twin := next(twins, None)) and twin.id in cells:
             self._inherited.remove(twin.id)
@@ -256,16 +257,17 @@ class Agent:
 
     def _run(self, id: str, code: str, preface: str) -> Rendered:
         written, number = self._work.trail.cells[id], self._number(id)
-        self._seen[id], written.stamp, written.failed = code, stamp_of(code), True
+        self._seen[id], written.stamp, written.failed = code, stamp_of(code), False
         self._just_ran, self._work.trail.unfinished = "", True
         self._save()
-        effects = Effects(code, self._bench.variables())
+        effects, names = Effects(code, self._bench.variables()), self._names(code)
         ran = self._bench.run(id, code)
-        effects.settle(self._bench.variables(), self._names(code, ran.line if ran.error else None))
+        effects.settle(self._bench.variables(), self._names(code, ran.line) if ran.error else names)
         written.failed, changes = ran.error is not None, effects.describe()
         self._work.note(effects)
         self._order.add(id, code, effects, failed=written.failed)
-        self._save()
+        if written.failed:
+            self._save()
         self._is_sound &= id == self._last
         self._bench.report(id, changes)
         if isinstance(ran.error, KeyboardInterrupt):
@@ -278,7 +280,7 @@ class Agent:
         self._is_sound = not problems
         warning = f"\nThis may not survive Restart and Run All: {'; '.join(problems)}. {_MEND}"
         output = ran.output.parts or ("It showed nothing.",)
-        after = changed + warning * bool(problems)
+        after = changed + (warning if problems else _NEXT * bool(ran.output.parts))
         return Rendered((f"{preface}Cell {number} ran.\n", *output, after), ran.output.note)
 
     def _describe_failure(self, number: int, code: str, ran: Ran, rest: str) -> str:
