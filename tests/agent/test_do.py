@@ -202,6 +202,11 @@ def test_it_replays_whatever_the_variables_hold_and_fresh_works_again(study, xai
     assert do(study, TASK.replace("--do", "--do --fresh"), "y").text == "None."
 
 
+def test_a_finding_that_no_code_supports_says_so(notebook, xai):
+    xai.will_answer(call("read_cell", cell=1), "It is 4.")
+    assert "Grok ran no code" in do(notebook, TASK).markdown
+
+
 def test_a_task_that_is_typed_anew_is_not_answered_by_a_deleted_one(notebook, xai):
     xai.will_answer(run_cell("a = 1"), "First.", run_cell("a = 1"), "Second.")
     do(notebook, UNASKED)

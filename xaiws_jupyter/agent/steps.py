@@ -80,7 +80,7 @@ class Agent:
         self._errors: Counter[str] = Counter()
         self._just_ran = ""
         self._skipped = False
-        self.steps = 0
+        self._steps = 0
 
     @property
     def tools(self) -> list[Callable[..., object]]:
@@ -153,7 +153,8 @@ class Agent:
         self._bench.refresh()
         found = self._find(cell)
         self._seen[found.id] = found.source
-        return self._bench.read(found)
+        shown = self._bench.read(found)
+        return shown._replace(parts=(*shown.parts, "\nTo compute something, call run_cell."))
 
     def add_markdown(self, text: str) -> str:
         """Add a Markdown cell, such as a heading or an explanation."""
@@ -173,10 +174,10 @@ class Agent:
                 if self._skipped or any(each.failed for each in results):
                     results.append(Result([_NOT_RUN], failed=True))
                     continue
-                if self.steps >= max_steps:
+                if self._steps >= max_steps:
                     reason = f"Grok reached the limit of {max_steps} steps, Grok.max_steps."
                     raise Halt(reason, by_user=False)
-                self.steps += 1
+                self._steps += 1
                 results += await execute(tools, [call])
                 if results[-1].failed:
                     self._count_error(str(results[-1].parts[0]))
@@ -194,7 +195,7 @@ class Agent:
         trail.unfinished = False
         self._save()
         notes = ["Grok's last cell failed, and was removed."] * bool(failed)
-        if not self.steps and not self._own:
+        if not failed and all(each.kind != CODE for each in trail.cells.values()):
             notes.append("Grok ran no code for this answer.")
         if problems := self._review(self._quoted):
             notes.append(f"Restart and Run All may give other results: {'; '.join(problems)}.")
