@@ -401,7 +401,8 @@ class CellRecorder:
         recorder, question = self.recorder, plan.question
         if recorder.replaying or self._setup(question).has_key:
             return None
-        if recorder.client.settings.without_key != "recorded":
+        # A worker that makes only some of the calls cannot tell which recorded one is in its place.
+        if recorder.client.settings.without_key != "recorded" or self._matcher.is_partial:
             return None
         with recorder.lock:
             found = self._keyless.stand_in(question, plan.history, plan.place.nth)
