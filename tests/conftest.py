@@ -1,4 +1,5 @@
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -63,8 +64,8 @@ def start_kernel(folder):
     """Starts kernels, with extra environment variables as keyword arguments."""
     kernels = []
 
-    def start(cwd=folder, **env):
-        kernels.append(Kernel(cwd, env, ipc=os.name == "posix"))
+    def start(cwd=folder, python=sys.executable, **env):
+        kernels.append(Kernel(cwd, env, python, ipc=os.name == "posix"))
         return kernels[-1]
 
     yield start

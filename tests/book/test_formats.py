@@ -30,7 +30,7 @@ def shown(outputs):
     """The outputs as plain text, and which answers their records hold."""
     records = [each.get("metadata", {}).get("xaiws", {}) for each in outputs]
     texts = [each.get("text") or each["data"]["text/plain"] for each in outputs]
-    return texts, [record.get("answers") for record in records]
+    return list(filter(None, texts)), [record.get("answers") for record in records if record]
 
 
 def install(stored, kept, folder, journal_of="study.ipynb"):

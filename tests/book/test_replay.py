@@ -81,7 +81,7 @@ def test_equal_calls_get_their_own_answers_and_replay_in_order(notebook, xai, tm
     again = notebook.run_all()[1:]
 
     assert [each.stdout or each.text for each in again] == first + twins
-    assert [len(each.outputs) for each in again] == [2, 2, 2, 2]
+    assert [len(each.outputs) for each in again] == [3, 3, 2, 2]
     assert nbval(notebook.save(), folder=tmp_path / "ci").returncode == 0
     assert len(xai.requests) == 22
 

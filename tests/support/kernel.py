@@ -13,6 +13,7 @@ from jupyter_client.kernelspec import KernelSpec
 from nbformat.v4 import output_from_msg
 
 TIMEOUT_S = 120
+BLANK = {"text/plain": ""}
 
 
 @dataclass
@@ -38,7 +39,9 @@ class Result:
             self.displays[display] = self.outputs[-1]
 
     def _last(self, mime):
-        return next((o.data[mime] for o in self.outputs[::-1] if mime in o.get("data", {})), None)
+        """The last output of this type, apart from invisible records."""
+        shown = [o for o in self.outputs if not (o.get("data") == BLANK and o.metadata)]
+        return next((o.data[mime] for o in shown[::-1] if mime in o.get("data", {})), None)
 
     def _stream(self, name):
         return "".join(each.text for each in self.outputs if each.get("name") == name)

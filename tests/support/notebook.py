@@ -52,11 +52,13 @@ class Notebook:
         self.cells.remove(self.cell(id))
         self._deleted.append(id)
 
+    def metadata_for(self, id):
+        return {"cellId": id, "deletedCells": self._deleted} if self.ids else {}
+
     def send(self, source=None, id=None, *, before=None):
         """Start a cell. With no source, it is the cell `id` as it stands."""
         id = id if source is None else self.write(source, id, before=before)
-        metadata = {"cellId": id, "deletedCells": self._deleted} if self.ids else {}
-        self._deleted = []
+        metadata, self._deleted = self.metadata_for(id), []
         if self.lab:
             self.tell_page()
             metadata["xaiws"] = {"page": self._page}

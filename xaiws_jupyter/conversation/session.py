@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import AsyncGenerator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
+from ..credentials.routes import read_secret
 from ..credentials.saved import keys_in_use
 from ..diagnostics import warn
 from ..digests import nonce
@@ -132,6 +133,7 @@ class Session:
                 'Pass mode="live" to let it ask.'
             )
         reentry.refuse(self)
+        read_secret(self.settings)
 
     async def _execute(
         self, tools: Mapping[str, "Tool"], calls: Sequence[ToolCall]

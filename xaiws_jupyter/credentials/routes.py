@@ -4,10 +4,10 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from ..errors import CredentialError, SettingsError
+from ..errors import CredentialError, SettingsError, XaiwsError
 from ..settings import Grok, kinds, places
 from ..settings.inheritance import is_set_by_code
-from . import origins
+from . import colab, origins
 from .saved import clean_key, saved_keys
 from .tls import tls_context
 
@@ -77,13 +77,42 @@ def choose_route(settings: Grok, api_key: str | None = None) -> Route:
         if stands_in_for_xai or origins.origin(url) == origins.origin(pi_url):
             return Route(url, PI)
         withheld = withheld or "Pi's credential belongs to another server."
-    return Route(url, withheld=withheld)
+
+    if not _stands_for_xai(url):
+        withheld = withheld or "Colab's secret is for xAI only." * bool(colab.SECRET.key)
+    elif colab.SECRET.key:
+        return Route(url, colab.SOURCE, clean_key(colab.SECRET.key, f"Colab's secret {colab.NAME}"))
+    return Route(url, withheld=withheld or colab.SECRET.advice * _stands_for_xai(url))
+
+
+def read_secret(settings: Grok, run: str = "") -> None:
+    """In Colab, ask its store for the key, unless another is at hand or none is needed.
+
+    Each `run` of a cell asks once, so that a changed secret counts. Other callers ask only while
+    there is no key.
+    """
+    secret = colab.SECRET
+    if not secret.is_offered:
+        return
+    with secret.lock, suppress(XaiwsError):  # The request reports it.
+        if settings.mode == "replay" or (secret.read_for == run if run else secret.key):
+            return
+        if not secret.key:
+            route = choose_route(settings)
+            if route.source or not _stands_for_xai(route.url):
+                return
+        secret.read_for = run
+        secret.read()
+
+
+def _stands_for_xai(url: str) -> bool:
+    return origins.is_xai(url) or origins.is_loopback(url)
 
 
 def _may_receive_environment_key(url: str, settings: Grok) -> bool:
     """A foreign host gets the key only if the user chose that host before the kernel started,
     or if the notebook supplied the key as well."""
-    if origins.is_xai(url) or origins.is_loopback(url):
+    if _stands_for_xai(url):
         return True
     by_code = settings.set_by_notebook | settings.in_notebook | settings.inherited.given.keys()
     set_inside = "url" in by_code or (
@@ -117,7 +146,7 @@ def _pi_url(settings: Grok) -> str:
             url = kinds.url(url)
         except ValueError as expected:
             raise SettingsError(f"PI_XAI_WS_URL must be {expected}. Correct it.") from None
-        if not (origins.is_xai(url) or origins.is_loopback(url)) and is_set_by_code(PI_URL):
+        if not _stands_for_xai(url) and is_set_by_code(PI_URL):
             raise CredentialError(
                 "Pi's credential is not sent to a URL that was set inside a notebook. "
                 "Set PI_XAI_WS_URL before Jupyter starts."

@@ -1,6 +1,7 @@
-"""The three ways to know the document. Each page that talks to the kernel has a provider."""
+"""The ways to know the document in Jupyter. Each page that talks to the kernel has a provider."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -31,6 +32,13 @@ class Provider:
     def identify(self, source: str, id: str | None, deleted: Sequence[str] = ()) -> str:
         """Return the document's id for the cell that the front end is running."""
         return id or nonce()
+
+    def catch_up(self) -> None:
+        """Ask the page for its cells, if it must be asked. The running cell is making a call."""
+
+    def outputs(self, id: str) -> list[dict[str, Any]] | None:
+        """Return a cell's whole outputs, if the page has handed them over."""
+        return None
 
     def show(self, cell: Cell) -> None:
         """Note what a cell shows, now that this kernel has run it. A new one comes last."""
@@ -83,7 +91,7 @@ class SavedAndRun(Provider):
             return  # The notebook was renamed, and another one has taken its old name.
         if was_saved:
             self._deleted = set()
-            self._ran = {id: c for id, c in self._ran.items() if _saved_mid_run(saved.get(id), c)}
+            self._ran = {id: c for id, c in self._ran.items() if saved_mid_run(saved.get(id), c)}
         self._saved = saved
         self._names = {
             id: id if id in saved else name
@@ -139,11 +147,11 @@ class SavedAndRun(Provider):
         self._arrange(cell for id, cell in cells.items() if id not in self._deleted)
 
 
-def _saved_mid_run(saved: Cell | None, ran: Cell) -> bool:
+def saved_mid_run(saved: Cell | None, ran: Cell) -> bool:
     """Say whether the file has only the first outputs of this run, without its records."""
     if saved is None or saved.stamp != ran.stamp:
         return False
-    return saved.count is None and not (saved.is_blank or saved.records)
+    return saved.count in (None, ran.count) and not (saved.is_blank or saved.records)
 
 
 class ExecutionOrder(Provider):

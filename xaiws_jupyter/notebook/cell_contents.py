@@ -27,7 +27,9 @@ def render_outputs(outputs: Sequence[Output], *, truncated: bool) -> Rendered:
 
 
 def saved_outputs(workspace: Workspace, cell: Cell) -> list[Output]:
-    """Return the outputs that the file has for this text of the cell."""
+    """Return the outputs that the page or the file has for this text of the cell."""
+    if (outputs := workspace.run.recorder.provider.outputs(cell.id)) is not None:
+        return outputs
     file = workspace.recorder.file
     file.reread()
     with contextlib.suppress(*READ_ERRORS):

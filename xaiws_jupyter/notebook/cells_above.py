@@ -46,7 +46,7 @@ def cells_above(workspace: Workspace, run: CellRun, count: int) -> list[Value]:
     cells = [cell for cell in above if cell.kind != "raw" and cell.source.strip()][-count:]
     runs = [_last_run(capture, cell) for cell in cells]
     if not run.page and (len(cells) < count or any(each.outputs is None for each in runs)):
-        stamps = {cell.stamp for cell in file.cells}
+        stamps = {cell.stamp for cell in (*file.cells, *workspace.document.cells)}
         if any(stamp_of(source) not in stamps for source in capture.earlier_sources):
             run.tell(UNSAVED)
     if not cells:
@@ -60,7 +60,8 @@ def cells_above(workspace: Workspace, run: CellRun, count: int) -> list[Value]:
         raise InputError(f"The saved outputs cannot be read: {error}. Run those cells.") from None
     values = []
     for nth, (cell, ran) in enumerate(zip(cells, runs, strict=True)):
-        outputs = saved.get(cell.id, []) if ran.outputs is None else ran.outputs
+        shown = run.recorder.provider.outputs(cell.id) or saved.get(cell.id, [])
+        outputs = shown if ran.outputs is None else ran.outputs
         rendered = _render("python" if cell.kind == CODE else cell.kind, ran, outputs)
         value = Value.of(f"the cell {len(cells) - nth} above", rendered)
         timeless = [_masked(_TIMINGS, "<timing>", part) for part in value.parts]

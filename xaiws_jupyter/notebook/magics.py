@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from IPython.core.completer import SimpleCompletion, context_matcher
 from IPython.core.magic import no_var_expand
 
 from ..document.snapshot import tidy_prompt
@@ -10,6 +9,7 @@ from ..errors import InputError
 from ..prompt.question import resolver_for
 from .answers import show_answer
 from .calls import Call, with_advice
+from .completer import MATCHER
 from .display.live_widget import probe_page
 from .display.wording import preview
 from .kernel.workspace import Workspace, current_workspace
@@ -22,8 +22,8 @@ def load(shell: Any) -> None:
     if workspace.settings.live_view == "widget":
         probe_page(workspace.run.request)
     shell.register_magic_function(grok, "line_cell")
-    if _complete not in shell.Completer.custom_matchers:
-        shell.Completer.custom_matchers.append(_complete)
+    if MATCHER not in shell.Completer.custom_matchers:
+        shell.Completer.custom_matchers.append(MATCHER)
         shell.input_transformers_cleanup.append(_pass_one_liner)
 
 
@@ -31,7 +31,7 @@ def unload(shell: Any) -> None:
     """Remove the magics and the hooks, and close the sockets."""
     for magics in shell.magics_manager.magics.values():
         magics.pop("grok", None)
-    shell.Completer.custom_matchers.remove(_complete)
+    shell.Completer.custom_matchers.remove(MATCHER)
     shell.input_transformers_cleanup.remove(_pass_one_liner)
     current_workspace().detach()
 
@@ -91,17 +91,3 @@ def _ask(workspace: Workspace, line: str, cell: str) -> None:
     return show_answer(
         call, with_advice(question, flags, workspace.namespace), parsed.given.get("output")
     )
-
-
-@context_matcher()  # type: ignore[untyped-decorator, unused-ignore]
-def _complete(context: Any) -> Any:
-    if "%grok" not in context.full_text:
-        return {"completions": []}
-    from .tab_completion import complete_cell
-
-    lines = [*context.full_text.split("\n")[: context.cursor_line], context.text_until_cursor]
-    fragment, matches = complete_cell(
-        "\n".join(lines), context.token, current_workspace().namespace
-    )
-    completions = [SimpleCompletion(match.text, type=match.type) for match in matches]
-    return {"completions": completions, "matched_fragment": fragment, "suppress": bool(matches)}

@@ -23,6 +23,14 @@ def saved_markdown(run: CellRecorder, ids: tuple[str, ...]) -> str | None:
     return markdown if record.format == 1 or record.markdown == digest(markdown) else None
 
 
+def outputs_under_nbval(workspace: Workspace, run: CellRecorder) -> list[dict[str, Any]] | None:
+    """Return the saved outputs with which nbval is comparing this run, if it is."""
+    file, id = workspace.recorder.file, run.cell.id
+    if under_nbval(run) and file.path and any(cell.id == id for cell in file.cells):
+        return read_outputs(file.path, [id]).get(id)
+    return None
+
+
 def saved_streams(workspace: Workspace) -> list[dict[str, Any]]:
     """Return what the running cell printed when it was saved, with the prompts of its inputs."""
     path, id = workspace.recorder.file.path, workspace.run.id

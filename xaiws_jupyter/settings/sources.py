@@ -5,7 +5,7 @@ import os
 import re
 import textwrap
 from collections.abc import Callable, Iterator
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from traitlets import TraitType
 from traitlets.config import Configurable
@@ -177,7 +177,15 @@ class Layered(Configurable):
         return self.declared()[name].find(self).source
 
 
-class Setting(TraitType[T, object]):
+if TYPE_CHECKING:
+    _Trait = TraitType[T, object]
+else:
+
+    class _Trait(TraitType, Generic[T]):
+        """`TraitType` takes no type arguments in the traitlets that Colab pins."""
+
+
+class Setting(_Trait[T]):
     """A trait that accepts any value and checks it on reading, so that a bad one can fall through.
 
     A `strict` setting raises instead, because a guess could spend money or misdirect a key.

@@ -8,12 +8,20 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from comm import create_comm
-
 from ..kernel.request import Request
 from .live_html import LiveHtml
 
 State = dict[str, Any]
+
+
+def _open_comm(**opening: Any) -> Any:
+    """Before version 6.19, ipykernel does not carry the messages of the `comm` package."""
+    import comm
+    import ipykernel.comm
+    from ipykernel._version import version_info
+
+    is_old = version_info < (6, 19)
+    return ipykernel.comm.Comm(**opening) if is_old else comm.create_comm(**opening)
 
 
 def _model(module: str, name: str, version: str, **traits: Any) -> State:
@@ -33,7 +41,7 @@ def _live_script() -> str:
 class _Widget:
     def __init__(self, state: State) -> None:
         self._state = state
-        self._comm = create_comm(
+        self._comm = _open_comm(
             target_name="jupyter.widget",
             data={"state": state, "buffer_paths": []},
             metadata={"version": "2.1.0"},
@@ -111,10 +119,10 @@ def probe_page(request: Request) -> None:
     The kernel hears the reply only when no cell is running or queued.
     """
     global _probe
-    if _probe is None and request.interactive and not request.lab:
+    if _probe is None and request.interactive and not (request.lab or lacks_anywidget(request)):
         _probe = _Probe()
 
 
 def lacks_anywidget(request: Request) -> bool:
-    """Say whether the page has replied that it cannot show our widgets."""
-    return _probe is not None and _probe.failed and not request.lab
+    """Say whether to do without widgets. VS Code and Colab would fetch anywidget from a CDN."""
+    return request.host != "jupyter" or (_probe is not None and _probe.failed and not request.lab)

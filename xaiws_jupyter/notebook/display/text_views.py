@@ -23,6 +23,7 @@ class MarkdownView(View):
         self._opened = False
         self._text: list[str] = []
         self._status = "Thinking"
+        self._notices: list[str] = []
         self._next_at = 0.0
 
     def open(self) -> None:
@@ -32,17 +33,17 @@ class MarkdownView(View):
     def push(self, change: Change) -> None:
         self._text = [] if change.get("reset") else self._text
         self._text.append(change.get("text", ""))
+        self._notices = change.get("notices", self._notices)
         if "progress" in change:
             self._status = describe_progress(**change["progress"])
-        elif change.get("notices"):
-            self._status = change["notices"][-1]
         elif change.get("tools"):
             self._status = "{name}: {status}".format_map(change["tools"][-1])
         elif change.get("text"):
             self._status = "Answering"
-        if self._opened and time.monotonic() >= self._next_at:
+        if self._opened and (change.get("notices") or time.monotonic() >= self._next_at):
             text = "".join(self._text)
-            markdown = f"{safe_markdown(text)}\n\n<sub>{escape(self._status)}</sub>"
+            status = "<br>".join(map(escape, [*self._notices, self._status]))
+            markdown = f"{safe_markdown(text)}\n\n<sub>{status}</sub>"
             self._blank.show(BLANK | {"text/markdown": markdown})
             self._next_at = time.monotonic() + len(text) / MARKDOWN_CHARS_PER_S
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from ...diagnostics import warn
 from ...document.record import Record, as_metadata
-from ..display.blank_output import BLANK, BlankOutput
+from ..display.blank_output import BlankOutput
 from .cell_run import CellRun
 from .request import Lab, Request, read_request
 
@@ -111,10 +111,10 @@ class Hooks:
         """Put the records that no output shows into blank ones."""
         if not (records and run.blank):
             return
-        first, *others = records
-        run.blank.show(BLANK, as_metadata(first))
-        for record in others:
-            self._shell.display_pub.publish(BLANK, as_metadata(record))
+        from ..saved_output import outputs_under_nbval
+
+        first, saved = records[0], outputs_under_nbval(self._workspace, run.recorder)
+        run.blank.add_records([as_metadata(record) for record in records], saved)
         if run.recorder.cell.shows_answer and first.earlier:
             from ..display.rendering import earlier_output
 

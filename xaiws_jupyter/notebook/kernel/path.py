@@ -9,7 +9,11 @@ from pathlib import Path
 from ...digests import stamp_of
 from ...document.ipynb import READ_ERRORS, read_cells
 from ...document.text_notebooks import TEXT_READERS
+from .request import VSCODE_PATH, Host
 from .runners import runners_files
+
+IN_COLAB = "colab.ipynb"
+"""Colab's notebook is no file, but its journal and its export need a name."""
 
 
 def nbval_notebook() -> str | None:
@@ -31,7 +35,7 @@ class Locator:
         name = (
             named
             or nbval_notebook()
-            or namespace.get("__vsc_ipynb_file__")
+            or namespace.get(VSCODE_PATH)
             or (session.endswith((".ipynb", *TEXT_READERS)) and _in_working_folder(session))
         )
         if not isinstance(name, str) or not name:
@@ -39,6 +43,11 @@ class Locator:
         if name not in self._resolved:
             self._resolved[name] = Path(os.path.realpath(os.path.expanduser(name)))  # noqa: PTH111
         return self._resolved[name]
+
+    def follow_host(self, host: Host) -> None:
+        """Give a name to a notebook whose host has none for it."""
+        if host == "colab" and self._from_runner is None:
+            self._from_runner = Path(IN_COLAB).resolve()
 
     def follow_runner(self, source: str) -> None:
         """Of the notebooks that a headless runner may be running, take the one with this cell."""

@@ -10,8 +10,8 @@ from typing import Any
 from ...conversation.spending import LEDGER
 from ...conversation.state import Client
 from ...credentials import origins
-from ...credentials.routes import choose_route
-from ...document.providers import ExecutionOrder, Provider, SavedAndRun
+from ...credentials.routes import choose_route, read_secret
+from ...document.providers import Provider
 from ...document.snapshot import Cell, Document, make_cell
 from ...errors import SettingsError, XaiwsError
 from ...recording.cell_recorder import CellRecorder
@@ -22,6 +22,7 @@ from .capture import Capture
 from .cell_run import CellRun
 from .config import make_settings
 from .hooks import Hooks
+from .hosts import make_provider
 from .loop import Job
 from .page import PROTOCOL, TARGET, Page
 from .path import Locator
@@ -92,12 +93,17 @@ class Workspace:
         self._follow_settings()
         if run and self.recorder.file is not file and not run.recorder.calls:
             run.recorder = self._begin_recording(run.request, run.source)  # The cell set the path.
+        if run and run.on_stage:
+            with self.recorder.lock:
+                run.recorder.provider.catch_up()
+        read_secret(self.settings, run.request.id if run else "")
 
     def begin(self, request: Request, source: str) -> CellRun:
         """Start the run of a cell."""
         page = self._pages.get(request.lab.page) if request.lab else None
         if page:
             self._named_path = page.path
+        self._locator.follow_host(request.host)
         with contextlib.suppress(SettingsError):  # The first call reports it.
             self._follow_settings()
             if not request.interactive:
@@ -175,11 +181,7 @@ class Workspace:
         if request.lab and request.cell_id and request.lab.page in self._pages:
             return self._pages[request.lab.page].provider
         key = request.client, request.cell_id is not None
-        provider = self._providers.pop(key, None) or (
-            SavedAndRun()
-            if request.cell_id is not None
-            else ExecutionOrder(rewinds=request.interactive and self.has_kernel)
-        )
+        provider = self._providers.pop(key, None) or make_provider(request, self.has_kernel)
         self._providers = dict(list(self._providers.items())[1 - MAX_PAGES :]) | {key: provider}
         return provider
 
