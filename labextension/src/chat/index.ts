@@ -12,9 +12,7 @@ import { ChatView, type Place } from "./view";
 type ChatModel = Model<Message, Choice>;
 
 const KERNEL_LOST = "The kernel has stopped. Run this cell again to go on with the chat.";
-const WELCOME =
-  "The cells below do not see this chat. Its turns are kept under its name until you press " +
-  "Clear, even if this cell is deleted.";
+const WELCOME = "The cells below do not see this chat. Its turns are saved with this cell.";
 
 /** Joins a store to the widget's model. */
 function connect(model: ChatModel, transcript: Transcript): Store {

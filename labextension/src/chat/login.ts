@@ -25,7 +25,7 @@ export class Login {
   update(): void {
     const { facts, closed } = this.#store;
     this.node.hidden = !facts.keyless || !!closed;
-    const text = `There is no key for ${facts.keyless}. It is saved where the kernel runs, not in the notebook. xAI's keys come from console.x.ai.`;
+    const text = `There is no key for ${facts.keyless}. xAI's come from console.x.ai. One that you enter here is saved on the kernel's machine, not in the notebook.`;
     if (facts.keyless && this.#ask.textContent !== text) this.#ask.textContent = text;
   }
 
