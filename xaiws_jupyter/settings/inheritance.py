@@ -7,6 +7,7 @@ the variable itself, because joblib and Dask keep their workers from one cell to
 import functools
 import json
 import os
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -52,6 +53,10 @@ class _Link(NamedTuple):
 @functools.cache
 def starting_environment() -> dict[str, str]:
     """The variables that the process was given, before a notebook could change any."""
+    if sys.platform == "win32":  # There psutil sees every change, but `os.environ` is a copy.
+        import nt
+
+        return {name.upper(): value for name, value in nt.environ.items()}
     import psutil
 
     return psutil.Process().environ()
