@@ -9,6 +9,7 @@ clock, and a relay in front of the simulator notes when the first byte of the ne
 import argparse
 import bisect
 import contextlib
+import gc
 import os
 import socket
 import sys
@@ -35,6 +36,7 @@ CELLS = [f"value_{n} = [each * {n} for each in range(10)]" for n in range(199)]
 SETUP = "import time\nends = []\n" + "\n".join(CELLS)
 TASK = "%%grok --do --yes\nGo."
 TOOL = f'''
+import gc
 import os
 from IPython.utils.capture import capture_output
 
@@ -182,6 +184,7 @@ def time_outline() -> None:
         *(str, float, dict, object),
     )
     variables = {f"variable_{n}": makers[n % len(makers)]() for n in range(500)}
+    gc.collect()  # Of the garbage from making them.
     began, cpu_began = time.perf_counter(), time.process_time()
     text = outline(variables)
     took_ms = (time.perf_counter() - began) * 1e3

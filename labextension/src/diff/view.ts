@@ -20,17 +20,19 @@ export function setUpDiffs(registry: IEditorLanguageRegistry): void {
 const visible = (text: string) =>
   text.replace(HIDDEN, (char) => `⟨U+${char.codePointAt(0)?.toString(16).toUpperCase()}⟩`);
 
-async function highlightedLines(text: string, mimeType: string): Promise<Node[][]> {
+type Token = [className: string, text: string];
+
+async function highlightedLines(text: string, mimeType: string): Promise<Token[][]> {
   const holder = h("div");
   const language = languages?.findByMIME(mimeType);
   if (language) await languages?.highlight(visible(text), language, holder);
   else holder.append(visible(text));
-  const lines: Node[][] = [[]];
+  const lines: Token[][] = [[]];
   for (const token of holder.childNodes) {
     const className = token instanceof Element ? token.className : "";
     for (const [nth, piece] of (token.textContent ?? "").split("\n").entries()) {
       if (nth) lines.push([]);
-      if (piece) lines[lines.length - 1].push(h("span", { className }, piece));
+      if (piece) lines[lines.length - 1].push([className, piece]);
     }
   }
   return lines;
@@ -39,7 +41,9 @@ async function highlightedLines(text: string, mimeType: string): Promise<Node[][
 export class DiffView {
   readonly node = h("div", { className: "xaiws-diff" });
   #old: string | null;
-  #oldLines: Promise<Node[][]>;
+  #oldLines: Promise<Token[][]>;
+  /** The lines on the page, by what they show. */
+  #drawn = new Map<string, HTMLElement[]>();
   #mimeType: string;
   #shows = 0;
 
@@ -56,9 +60,22 @@ export class DiffView {
     const [old, now] = await Promise.all([this.#oldLines, highlightedLines(text, this.#mimeType)]);
     if (nth !== this.#shows) return;
     const rows = diffLines((this.#old ?? text).split("\n"), text.split("\n"));
-    const lines = rows.map(({ kind, at }) =>
-      h(TAGS[kind], {}, ...(kind === "removed" ? old : now)[at]),
-    );
-    this.node.replaceChildren(...lines);
+    // While an edit streams, most lines stay, and laying them out again would be slow.
+    const spare = this.#drawn;
+    this.#drawn = new Map();
+    const lines = rows.map(({ kind, at }) => {
+      const tokens = (kind === "removed" ? old : now)[at];
+      const key = JSON.stringify([kind, tokens]);
+      const spans = () => tokens.map(([className, piece]) => h("span", { className }, piece));
+      const line = spare.get(key)?.shift() ?? h(TAGS[kind], {}, ...spans());
+      this.#drawn.set(key, [...(this.#drawn.get(key) ?? []), line]);
+      return line;
+    });
+    for (const line of [...spare.values()].flat()) line.remove();
+    let next = this.node.firstChild;
+    for (const line of lines) {
+      if (line === next) next = line.nextSibling;
+      else this.node.insertBefore(line, next);
+    }
   }
 }
