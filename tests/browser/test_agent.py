@@ -175,7 +175,7 @@ def test_its_cells_keep_their_own_displays_answers_and_bounded_output(lab, xai, 
 
     assert lab.sources[2:] == [shows, asks, flood]
     assert [each["data"]["text/plain"] for each in lab.outputs(2)] == ["'new'"]
-    assert "xaiws" in lab.outputs(3)[0]["metadata"] and lab.outputs(3)[1]["text"] == "Inner.\n"
+    assert "xaiws" in lab.outputs(3)[-1]["metadata"] and lab.outputs(3)[1]["text"] == "Inner.\n"
     assert lab.outputs(4)[0]["text"].endswith("[Later output was left out.]\n")
     expect(lab.output(1)).to_contain_text("last cell failed, and was removed")
     lab.js("(panel.model.sharedModel.deleteCell(4), panel.model.sharedModel.deleteCell(2))")
