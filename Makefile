@@ -30,7 +30,7 @@ bench: .venv/test.installed .venv-peers/installed .venv-rate_peers/installed
 	PYTHONPATH=tests $(BIN)/python benchmarks/peers.py .venv-peers/bin/python
 	PYTHONPATH=tests $(BIN)/python benchmarks/agent.py .venv-peers/bin/python
 	PYTHONPATH=tests $(BIN)/python benchmarks/rates.py --peers .venv-*peers/bin/python
-	for name in features batches frames pdfs loops browser; do \
+	for name in features batches large_export frames pdfs loops browser; do \
 		PYTHONPATH=tests $(BIN)/python benchmarks/$$name.py || exit; done
 
 $(BIN)/uv:

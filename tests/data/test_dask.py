@@ -134,6 +134,15 @@ def test_bad_input_and_a_dry_run_need_no_worker(xai, capsys):
     assert "9 rows: 9 to ask" in capsys.readouterr().out and not xai.http_calls
 
 
+def test_files_that_dask_would_turn_into_their_names_are_refused(xai, echo, folder):
+    (path := folder / "note.txt").write_text("inside")
+    with pytest.raises(InputError, match=r"(?s)column `text`.*convert-string"):
+        ask_each(TEMPLATE, frame_of([None, path], parts=1))
+    assert not xai.http_calls
+    with dask.config.set({"dataframe.convert-string": False}):
+        assert "INSIDE" in ask_each(TEMPLATE, frame_of([path], parts=1)).compute().iloc[0]
+
+
 def test_dasks_own_threads_record_in_the_cell(notebook, xai, echo, replay):
     notebook.run(
         "import dask.dataframe, pandas\n"

@@ -38,6 +38,12 @@ OTHER_MACHINE = (
     "of the process that called ask_each. Nothing was sent.\nUse workers on that machine, or "
     "remove Grok.max_cost_usd and set a spending limit at https://console.x.ai."
 )
+MADE_TEXT = (
+    "Dask turns each {kind} in the column `{name}` into its printed form, so Grok would not see "
+    'the value. Nothing was sent.\nRun dask.config.set({{"dataframe.convert-string": False}}), '
+    "then make the Dask frame again."
+)
+_ROWS_LOOKED_AT = 1_000
 
 
 def ask_lazily(call: Call, template: Template, frame: Any, wishes: Wishes) -> Any:
@@ -47,6 +53,7 @@ def ask_lazily(call: Call, template: Template, frame: Any, wishes: Wishes) -> An
             "A Dask frame's rows have no order and no cell. Omit `session` and `cells`."
         )
     frame = frame[[name for name in frame.columns if str(name) in template.columns]]
+    _refuse_values_made_text(frame)
     name = f"dask {frame._name}"
     if call.flags.dry_run:
         from .estimate import print_estimate
@@ -80,6 +87,17 @@ def ask_lazily(call: Call, template: Template, frame: Any, wishes: Wishes) -> An
     )
     empty = _finished(call, wishes, template, frame._meta.index)
     return frame.map_partitions(job, meta=empty, enforce_metadata=False)
+
+
+def _refuse_values_made_text(frame: Any) -> None:
+    """Refuse a column whose paths, images or other objects `from_pandas` replaces by their text."""
+    sources = (n.frame for n in frame.expr.walk() if getattr(n, "pyarrow_strings_enabled", False))
+    for source in sources:
+        rows = columns.import_pandas().DataFrame(source.head(_ROWS_LOOKED_AT))
+        for name, column in rows.loc[:, rows.dtypes == "object"].items():
+            odd = [each for each in column.dropna() if not isinstance(each, str | int | float)]
+            if odd and name in frame.columns:
+                raise InputError(MADE_TEXT.format(name=name, kind=type(odd[0]).__name__))
 
 
 @dataclass(frozen=True)
