@@ -195,7 +195,7 @@ def test_the_shortcut_makes_a_markdown_coloured_cell_that_regenerate_asks_again(
 
     expect(lab.cell(2).locator(".cm-content")).to_be_focused()
     lab.page.keyboard.type("Is **this** for real or not")
-    assert lab.sources == ["x = 1", LOAD, "%%grok\nIs **this** for real or not"]
+    assert lab.sources == [LOAD, "x = 1", "%%grok\nIs **this** for real or not"]
     line = lab.cell(2).locator(".cm-line").last
     expect(line.get_by_text("this", exact=True)).to_have_css("font-weight", "700")
     expect(line.get_by_text("for", exact=True)).to_have_count(0)

@@ -6,8 +6,6 @@ import random
 from typing import NamedTuple
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from xaiws_jupyter.policy.pace import Limit, Pace, Window, gives_up_on_limit, stated_limit
 from xaiws_jupyter.testing.controls import Controls
@@ -71,43 +69,50 @@ def run_batch(
     return Outcome(rows / now, sum(refusals) / (rows + sum(refusals)), failed)
 
 
-trips, seeds = st.floats(0.001, 0.06), st.integers(0, 2**16)
+def cases(number):
+    """Yield a seeded source of chance, and a network drawn from it."""
+    for seed in range(number):
+        chance = random.Random(seed)
+        yield chance, {"trip_s": chance.uniform(0.001, 0.06), "seed": seed}
 
 
-@settings(max_examples=10)
-@given(trips, st.sampled_from([0, 0.04]), seeds)
-def test_six_thousand_rows_at_the_entry_tier_take_under_fifty_seconds(trip_s, busy, seed):
-    outcome = run_batch(6_000, trip_s=trip_s, busy=busy, seed=seed, requests_per_second=150)
-    assert outcome.rate >= 120 and outcome.refused_share < 0.02 and not outcome.failed
-
-
-@pytest.mark.parametrize("states_limits", [True, False])
-@settings(max_examples=40)
-@given(st.sampled_from([1, 2, 10, 37]) | st.integers(2, 100), trips, st.floats(0.05, 3), seeds)
-def test_any_limit_is_found_with_few_refusals(states_limits, limit, trip_s, row_s, seed):
-    rows = 60 * limit if states_limits else 120 * limit
-    limits = {"requests_per_second": limit, "states_limits": states_limits}
-    outcome = run_batch(rows, row_s=row_s, trip_s=trip_s, seed=seed, **limits)
-    assert outcome.rate >= 0.8 * limit and outcome.refused_share < 0.1 and not outcome.failed
+def test_six_thousand_rows_at_the_entry_tier_take_under_fifty_seconds():
+    for chance, network in cases(10):
+        busy = chance.choice([0, 0.04])
+        outcome = run_batch(6_000, busy=busy, requests_per_second=150, **network)
+        assert outcome.rate >= 120 and outcome.refused_share < 0.02 and not outcome.failed, network
 
 
 @pytest.mark.parametrize("states_limits", [True, False])
-@settings(max_examples=15)
-@given(st.integers(40, 1_000), st.integers(50, 5_000), trips, seeds)
-def test_a_limit_on_tokens_fails_no_row(states_limits, rows_a_minute, tokens, trip_s, seed):
-    limits = {"tokens_per_minute": rows_a_minute * tokens, "states_limits": states_limits}
-    outcome = run_batch(6 * rows_a_minute, tokens=tokens, trip_s=trip_s, seed=seed, **limits)
-    assert outcome.rate >= 0.8 * rows_a_minute / 60 and not outcome.failed
-    assert outcome.refused_share < (0.1 if states_limits else 0.25)
+def test_any_limit_is_found_with_few_refusals(states_limits):
+    for chance, network in cases(40):
+        limit = chance.choice([1, 2, 10, 37, *chance.sample(range(2, 100), 4)])
+        rows = 60 * limit if states_limits else 120 * limit
+        limits = {"requests_per_second": limit, "states_limits": states_limits}
+        outcome = run_batch(rows, row_s=chance.uniform(0.05, 3), **network, **limits)
+        assert outcome.rate >= 0.8 * limit and not outcome.failed, network
+        assert outcome.refused_share < 0.1, network
 
 
-@settings(max_examples=15)
-@given(st.sampled_from([10, 37, 150]), trips, seeds)
-def test_a_batch_makes_room_for_a_colleague_who_takes_half_the_limit(limit, trip_s, seed):
-    outcome = run_batch(
-        30 * limit, trip_s=trip_s, seed=seed, colleague_rate=limit / 2, requests_per_second=limit
-    )
-    assert outcome.rate >= 0.15 * limit and outcome.refused_share < 0.15 and not outcome.failed
+@pytest.mark.parametrize("states_limits", [True, False])
+def test_a_limit_on_tokens_fails_no_row(states_limits):
+    for chance, network in cases(15):
+        rows_a_minute = chance.choice([40, chance.randint(40, 1_000)])
+        tokens = chance.randint(50, 5_000)
+        limits = {"tokens_per_minute": rows_a_minute * tokens, "states_limits": states_limits}
+        outcome = run_batch(6 * rows_a_minute, tokens=tokens, **network, **limits)
+        assert outcome.rate >= 0.8 * rows_a_minute / 60 and not outcome.failed, network
+        assert outcome.refused_share < (0.1 if states_limits else 0.25), network
+
+
+def test_a_batch_makes_room_for_a_colleague_who_takes_half_the_limit():
+    for chance, network in cases(15):
+        limit = chance.choice([10, 37, 150])
+        outcome = run_batch(
+            30 * limit, colleague_rate=limit / 2, requests_per_second=limit, **network
+        )
+        assert outcome.rate >= 0.15 * limit and not outcome.failed, network
+        assert outcome.refused_share < 0.15, network
 
 
 def test_a_limit_that_never_lifts_ends_in_failure_after_more_than_a_minute():

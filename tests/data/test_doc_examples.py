@@ -20,6 +20,8 @@ def respond(request):
     schema = request.body.get("text", {}).get("format", {}).get("schema")
     if not schema:
         return "good"
+    if "code" in schema["properties"]:
+        return json.dumps({"explanation": "The column is `units`.", "code": "sales.units.sum()"})
     fitting = {"array": [{"item": "nut", "quantity": 5}], "boolean": False}
     return json.dumps({"answer": fitting.get(schema["properties"]["answer"].get("type"), "good")})
 

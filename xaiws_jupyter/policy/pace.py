@@ -19,6 +19,8 @@ CATCH_UP_S = 0.02
 GUARDED_CATCH_UP_S = 0.5
 """The same where the limit is stated by the second, and each second's requests are counted."""
 MAX_GUARDED_RATE = 2_000
+PROBE_S = 1.0
+"""While a limit does not lift, one request tries it, and the others wait so long for a refusal."""
 MAX_PAUSE_S = 60.0
 FORGOTTEN_AFTER_S = 60.0
 
@@ -109,6 +111,8 @@ class Pace(Struct, array_like=True):
         if self.per_second:
             self.times = [*self.times, now][-self.per_second :]
         self.sent, self.sent_at = self.sent + 1, now
+        if self.stalls and self.sent == self.first_after_pause:
+            self.next_at = max(self.next_at, now + PROBE_S)
         self.rate = min(self.rate + self._step(), self.ceiling)
         return self.sent
 
@@ -145,7 +149,7 @@ class Pace(Struct, array_like=True):
             return FIRST_STEP
         # Under a stated limit the way back is known. Past the unknown, every probe is refused.
         per_period = 0.1 if self.ceiling < MAX_RATE else 0.04
-        return min(per_period / self.period_s, 0.008 * self.rate)
+        return min(per_period / self.period_s, 0.005 * self.rate)
 
 
 class Window:
