@@ -1,11 +1,13 @@
 /** Shows code in full and highlighted, either alone or as a change to an older text. */
 
-import type { IEditorLanguageRegistry } from "@jupyterlab/codemirror";
+import { type IEditorLanguageRegistry, jupyterHighlightStyle } from "@jupyterlab/codemirror";
+import { highlightCode } from "@lezer/highlight";
 import { h } from "../dom";
 import css from "./diff.css";
 import { diffLines } from "./lines";
 
 const HIDDEN = /(?![\t\n ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
+const SLICE_MS = 10;
 const TAGS = { same: "div", added: "ins", removed: "del" } as const;
 
 let languages: IEditorLanguageRegistry | undefined;
@@ -22,19 +24,26 @@ const visible = (text: string) =>
 
 type Token = [className: string, text: string];
 
+/** Let the page draw and take input, so that no task of a long diff holds it up. */
+const pause = () => new Promise((resume) => setTimeout(resume));
+
+const plain = (line: string): Token[] => [["", visible(line)]];
+
 async function highlightedLines(text: string, mimeType: string): Promise<Token[][]> {
-  const holder = h("div");
   const language = languages?.findByMIME(mimeType);
-  if (language) await languages?.highlight(visible(text), language, holder);
-  else holder.append(visible(text));
-  const lines: Token[][] = [[]];
-  for (const token of holder.childNodes) {
-    const className = token instanceof Element ? token.className : "";
-    for (const [nth, piece] of (token.textContent ?? "").split("\n").entries()) {
-      if (nth) lines.push([]);
-      if (piece) lines[lines.length - 1].push([className, piece]);
-    }
+  const parser = language && (await languages?.getLanguage(language))?.support?.language.parser;
+  if (!parser) return text.split("\n").map(plain);
+  const code = visible(text);
+  const parse = parser.startParse(code);
+  let tree = parse.advance();
+  while (!tree) {
+    await pause();
+    const end = performance.now() + SLICE_MS;
+    while (!tree && performance.now() < end) tree = parse.advance();
   }
+  const lines: Token[][] = [[]];
+  const addToken = (piece: string, className: string) => lines.at(-1)?.push([className, piece]);
+  highlightCode(code, tree, jupyterHighlightStyle, addToken, () => lines.push([]));
   return lines;
 }
 
@@ -58,7 +67,22 @@ export class DiffView {
   async show(text: string): Promise<void> {
     const nth = ++this.#shows;
     const [old, now] = await Promise.all([this.#oldLines, highlightedLines(text, this.#mimeType)]);
+    await pause();
+    if (nth === this.#shows) this.#draw(text, old, now);
+  }
+
+  /** Show a text that is still arriving. Only the lines that the old one has are coloured. */
+  async showDraft(text: string): Promise<void> {
+    const nth = ++this.#shows;
+    const old = await this.#oldLines;
+    await pause();
     if (nth !== this.#shows) return;
+    const known = new Map(this.#old?.split("\n").map((line, at) => [line, old[at]]));
+    const now = text.split("\n").map((line) => known.get(line) ?? plain(line));
+    this.#draw(text, old, now);
+  }
+
+  #draw(text: string, old: Token[][], now: Token[][]): void {
     const rows = diffLines((this.#old ?? text).split("\n"), text.split("\n"));
     // While an edit streams, most lines stay, and laying them out again would be slow.
     const spare = this.#drawn;
@@ -66,7 +90,8 @@ export class DiffView {
     const lines = rows.map(({ kind, at }) => {
       const tokens = (kind === "removed" ? old : now)[at];
       const key = JSON.stringify([kind, tokens]);
-      const spans = () => tokens.map(([className, piece]) => h("span", { className }, piece));
+      const spans = () =>
+        tokens.map(([className, piece]) => (className ? h("span", { className }, piece) : piece));
       const line = spare.get(key)?.shift() ?? h(TAGS[kind], {}, ...spans());
       this.#drawn.set(key, [...(this.#drawn.get(key) ?? []), line]);
       return line;

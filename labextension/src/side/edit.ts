@@ -156,7 +156,8 @@ export class EditBox {
       this.#diff = new DiffView(before + selected + after, this.#cell.model.mimeType);
       this.#node.prepend(this.#diff.node);
     }
-    void this.#diff.show(before + text + after);
+    const whole = before + text + after;
+    void (this.#asking ? this.#diff.showDraft(whole) : this.#diff.show(whole));
   }
 
   #accept(): void {
