@@ -87,7 +87,7 @@ class Session:
         on_event(Finished(answer))
         return answer
 
-    async def stream(self, prompt: str, **arguments: Any) -> AsyncGenerator[Event, None]:
+    async def stream(self, prompt: str, **arguments: Any) -> AsyncGenerator[Event]:
         """The events of `ask`, ending in `Finished`. Closing this early stops the request."""
         backlog = _Backlog()
         asking = asyncio.ensure_future(self.ask(prompt, on_event=backlog.add, **arguments))

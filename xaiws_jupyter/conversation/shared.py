@@ -8,7 +8,6 @@ import sys
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Generic, TypeVar
 
 import msgspec
 
@@ -17,7 +16,6 @@ from ..errors import SettingsError
 from ..family import family, heads_family
 from ..settings.disks import local_temp_dir
 
-T = TypeVar("T")
 SIZE = 2**18
 KEPT_OPEN = 8
 _LENGTH_BYTES = 4
@@ -39,7 +37,7 @@ else:
         fcntl.lockf(descriptor, fcntl.LOCK_EX if take else fcntl.LOCK_UN)
 
 
-class Shared(Generic[T]):
+class Shared[T]:
     """One value of type `kind` for this family of processes, in a mapped temporary file.
 
     The system releases the lock of a process that is killed, and what it wrote stays.

@@ -4,7 +4,7 @@ Anyone may have written a record, so reading one checks it. Format 2 only adds f
 """
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Struct
@@ -75,9 +75,6 @@ class Record(Struct, frozen=True, omit_defaults=True):
         return tuple(each.id for each in self.recordings)
 
 
-R = TypeVar("R", bound=Record)
-
-
 def make_record(stamp: int, answers: Sequence[Recording], **rest: Any) -> Record:
     """Return a record of these answers in the current format."""
     cost = sum(answer.usage.cost_ticks or 0 for answer in answers)
@@ -95,7 +92,9 @@ class _Versioned(Struct):
     format: int
 
 
-def read_record(data: bytes | str | msgspec.Raw, kind: type[R], shown_text: str = "") -> R:
+def read_record[R: Record](
+    data: bytes | str | msgspec.Raw, kind: type[R], shown_text: str = ""
+) -> R:
     """Decode and check a record, or raise `Unusable`."""
     try:
         if msgspec.json.decode(data, type=_Versioned).format > FORMAT:

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import Future, wait
 from queue import Empty, SimpleQueue
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from ..errors import Stopped
 from ..events import Event, Notice, Requested, TextDelta, ToolCall
@@ -19,7 +19,6 @@ from .kernel.loop import Job
 if TYPE_CHECKING:
     from ..prompt.tools.functions import Tool
 
-T = TypeVar("T")
 FRAME_S = 0.05
 # On Windows an interrupt does not end a wait, so no wait is longer than this.
 LONGEST_WAIT_S = 0.25
@@ -48,7 +47,7 @@ class Runner:
             self._listening = False
             self._inbox.put(None)
 
-    async def call(self, function: Callable[[], T]) -> T:
+    async def call[T](self, function: Callable[[], T]) -> T:
         """From the socket loop, have the waiting thread run a function, and return its result."""
         result: Future[T] = Future()
 
@@ -81,7 +80,7 @@ class Runner:
 
         self._inbox.put(interrupt)
 
-    def wait(self, coroutine: Coroutine[Any, Any, T]) -> T:
+    def wait[T](self, coroutine: Coroutine[Any, Any, T]) -> T:
         """Run a coroutine on the socket loop, and return its result. An interrupt cancels it."""
         job = Job(coroutine)
         job.outcome.add_done_callback(self._end)

@@ -5,13 +5,11 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 from urllib.parse import quote, unquote
 
 from ..credentials.known import own_credentials
 from ..settings.files import KeyFiles, read_key_files
 
-Part = TypeVar("Part")
 Span = tuple[int, int]
 
 MASK = "[masked]"
@@ -77,7 +75,9 @@ class Secrets:
             done = max(done, end)
         return "".join([*pieces, text[done:]]) if found else text
 
-    def mask_parts(self, parts: Sequence[str | Part], note: str) -> tuple[list[str | Part], str]:
+    def mask_parts[Part](
+        self, parts: Sequence[str | Part], note: str
+    ) -> tuple[list[str | Part], str]:
         """The masked parts of a value, and its note, which now says so if any has changed."""
         masked = [self.mask(part) if isinstance(part, str) else part for part in parts]
         return masked, ", and ".join(filter(None, [note, HELD_A_SECRET * (masked != list(parts))]))

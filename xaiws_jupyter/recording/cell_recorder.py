@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Coroutine, Sequence
 from itertools import islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -32,7 +32,6 @@ from .repeats import Repeats
 from .setup import CurrentSetup
 from .without_key import WithoutKey, naming
 
-R = TypeVar("R", bound="CellRecorder")
 Work = Callable[[], Coroutine[Any, Any, Outcome]]
 
 
@@ -94,7 +93,7 @@ class CellRecorder:
         """Return a copy whose look-ups take nothing from this run, for a dry run."""
         return self._copy_progress(CellRecorder(self.recorder, self.provider, self.cell))
 
-    def _copy_progress(self, copy: R) -> R:
+    def _copy_progress[R: CellRecorder](self, copy: R) -> R:
         with self.recorder.lock:
             copy.calls, copy.repeats = self.calls, self.repeats.copy()
             copy.own_turns, copy.resets = self.own_turns, self.resets

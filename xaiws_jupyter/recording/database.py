@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -18,7 +18,6 @@ from ..settings.disks import is_local
 BUSY_WAIT_S = 10
 ERRORS = OSError, sqlite3.Error, msgspec.DecodeError, TypeError
 
-T = TypeVar("T")
 Statement = tuple[str, Sequence[object]]
 
 
@@ -42,7 +41,7 @@ class Database:
         self._writer = ThreadPoolExecutor(1, "xaiws-journal")
         self._lock = threading.RLock()
 
-    def read(self, query: str, values: Sequence[object], convert: Callable[..., T]) -> list[T]:
+    def read[T](self, query: str, values: Sequence[object], convert: Callable[..., T]) -> list[T]:
         """Return the converted rows of a query, which sees every earlier write."""
         with self._lock:
             self.flush()

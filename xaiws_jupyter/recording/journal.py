@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -15,7 +15,6 @@ from .database import Database
 from .journal_format import Memo, prepare, put_answer, put_memo, put_note, put_record, slot_of
 
 MAX_FOREIGN_SALTS = 8
-T = TypeVar("T")
 _decode_memo = msgspec.json.Decoder(Memo).decode
 _decode_recording = msgspec.json.Decoder(Recording).decode
 _decode_segments = msgspec.json.Decoder(list[list[dict[str, Any]]]).decode
@@ -111,7 +110,7 @@ class Journal:
         data = msgspec.json.encode([encode_items(segment) for segment in segments])
         self.database.write(("REPLACE INTO items VALUES (?, ?)", (link, data)))
 
-    def note(self, name: str, kind: type[T]) -> T | None:
+    def note[T](self, name: str, kind: type[T]) -> T | None:
         query = "SELECT value FROM notes WHERE name = ?"
         notes = self.database.read(query, (name,), msgspec.json.Decoder(kind).decode)
         return next(iter(notes), None)

@@ -5,7 +5,7 @@ import os
 import re
 import textwrap
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from traitlets import TraitType
 from traitlets.config import Configurable
@@ -17,13 +17,12 @@ from . import inheritance, kinds
 from .files import File, KeyFiles, nearest, read_key_files, read_our_file, read_pis_file
 from .inheritance import Inherited, Publisher, starting_environment
 
-T = TypeVar("T")
 TRAITLETS = "traitlets"
 DEFAULT = "default"
 _OUR_VARIABLE = re.compile("xai_?ws", re.IGNORECASE)
 
 
-class Found(NamedTuple, Generic[T]):
+class Found[T](NamedTuple):
     """A setting's value, and the source that gave it."""
 
     value: T
@@ -178,14 +177,16 @@ class Layered(Configurable):
 
 
 if TYPE_CHECKING:
-    _Trait = TraitType[T, object]
+
+    class _Trait[T](TraitType[T, object]): ...
+
 else:
 
-    class _Trait(TraitType, Generic[T]):
-        """`TraitType` takes no type arguments in the traitlets that Colab pins."""
+    class _Trait[T](TraitType):
+        """Colab's traitlets is too old to be subscripted."""
 
 
-class Setting(_Trait[T]):
+class Setting[T](_Trait[T]):
     """A trait that accepts any value and checks it on reading, so that a bad one can fall through.
 
     A `strict` setting raises instead, because a guess could spend money or misdirect a key.

@@ -29,7 +29,7 @@ export function diffLines(old: string[], now: string[]): Row[] {
   }
 
   const rows: Row[] = [];
-  for (let i = 0, j = 0; i < old.length || j < now.length; ) {
+  for (let i = 0, j = 0; i < old.length || j < now.length;) {
     if (i < start || (i >= oldEnd && j >= end) || (i < oldEnd && j < end && old[i] === now[j])) {
       rows.push({ kind: "same", at: j++ });
       i++;

@@ -6,13 +6,12 @@ import inspect
 import sys
 import threading
 from collections.abc import Coroutine, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from ...events import ToolCall
 from ...prompt.tools.calls import Result, as_results, settle, start_calls
 from ...prompt.tools.functions import Tool
 
-T = TypeVar("T")
 WIND_UP_S = 2
 
 
@@ -24,7 +23,7 @@ def run_tools(tools: Mapping[str, Tool], calls: Sequence[ToolCall]) -> list[Resu
     return as_results(outcomes)
 
 
-def _complete(coroutine: Coroutine[Any, Any, T]) -> T:
+def _complete[T](coroutine: Coroutine[Any, Any, T]) -> T:
     loop = _users_loop()
     if loop is None:
         return asyncio.run(coroutine)

@@ -11,8 +11,6 @@ from ...prompt.values.rendered import clip, fenced, well_formed
 MAX_TRACEBACK_CHARS = 20_000
 MAX_CAUSES = 5
 FIX_REQUEST = "This cell failed. Say briefly why, then give the whole corrected cell."
-# From Python 3.12 these have no frame.
-_COMPREHENSIONS = "<listcomp>", "<dictcomp>", "<setcomp>"
 
 
 def describe_failure(source: str, error: BaseException, namespace: dict[str, Any]) -> str:
@@ -61,7 +59,7 @@ def _describe(error: BaseException, namespace: dict[str, Any]) -> str:
         if frame.f_globals is not namespace:
             if lines and not lines[-1].startswith("inside "):
                 lines.append(f"inside {_package_of(frame)}")
-        elif code.co_name not in _COMPREHENSIONS:
+        else:
             place = "the cell" if code.co_name == "<module>" else code.co_name
             text = linecache.getline(code.co_filename, number or 0).strip()
             # How deep a recursion gets depends on the runner, so each line is told once.

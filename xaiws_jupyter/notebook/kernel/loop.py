@@ -8,9 +8,7 @@ import os
 import threading
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
-from typing import Any, Generic, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 def _serve(loop: asyncio.AbstractEventLoop) -> None:
@@ -44,7 +42,7 @@ def call_later(delay_s: float, function: Callable[[], object]) -> None:
         loop.call_soon_threadsafe(function, context=context)
 
 
-class Job(Generic[T]):
+class Job[T]:
     """A coroutine on the loop. After `cancel`, `outcome` is set only once it has cleaned up."""
 
     def __init__(self, coroutine: Coroutine[Any, Any, T]) -> None:

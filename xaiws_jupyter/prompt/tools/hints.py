@@ -130,7 +130,7 @@ def _parts_of(hint: Any, seen: set[int]) -> Iterator[Any]:
     fields = getattr(hint, "__pydantic_fields__", None)
     hints = [f.annotation for f in fields.values()] if fields else _field_hints(hint).values()
     inner = [*typing.get_args(hint), *hints]
-    is_alias = type(hint).__name__ == "TypeAliasType"
+    is_alias = isinstance(hint, typing.TypeAliasType)
     if is_alias or isinstance(hint, type):
         seen.add(id(hint))
     for part in [*inner, hint.__value__] if is_alias else inner:

@@ -56,7 +56,7 @@ def rewritten(hint: Any, convert: Callable[[Any, Any], Any]) -> Any:
             is_generated = (hint.__doc__ or "").startswith(f"{hint.__name__}(")
             plain.__doc__ = None if is_generated else hint.__doc__
             return _stand_in([plain], lambda value: hint(**convert(value, plain)))
-        return rewrite(hint.__value__) if type(hint).__name__ == "TypeAliasType" else hint
+        return rewrite(hint.__value__) if isinstance(hint, typing.TypeAliasType) else hint
 
     return rewrite(hint)
 
