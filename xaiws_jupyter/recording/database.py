@@ -131,7 +131,7 @@ class Database:
         return self._connection
 
     def _connect(self, name: Path | str) -> sqlite3.Connection:
-        connection = sqlite3.connect(name, BUSY_WAIT_S, check_same_thread=False)
+        connection = sqlite3.connect(name, timeout=BUSY_WAIT_S, check_same_thread=False)
         try:
             if isinstance(name, Path) and not is_local(name.parent):
                 # A write-ahead log is indexed in shared memory, which two machines do not have.
@@ -169,7 +169,7 @@ def delete_database(path: Path, *erase: str) -> None:
         for part in files_of(path):
             part.unlink(missing_ok=True)
     except PermissionError:
-        with contextlib.closing(sqlite3.connect(path, BUSY_WAIT_S)) as connection:
+        with contextlib.closing(sqlite3.connect(path, timeout=BUSY_WAIT_S)) as connection:
             with connection:
                 for statement in erase:
                     connection.execute(statement)

@@ -39,7 +39,7 @@ class SharedRepeats(Repeats):
     def __init__(self, name: str) -> None:
         (path := _path_of(name)).touch(0o600)
         self._file = sqlite3.connect(
-            path, _BUSY_WAIT_S, isolation_level=None, check_same_thread=False
+            path, timeout=_BUSY_WAIT_S, isolation_level=None, check_same_thread=False
         )
         self._file.executescript(
             "PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY;"
