@@ -183,8 +183,9 @@ def test_papermill_pays_once_though_a_row_fails_and_its_input_is_its_output(note
 
 
 def test_how_long_the_cell_above_took_is_sent_but_is_no_new_question(notebook, xai):
+    notebook.kernel.run("pauses = [0.02, 0.02, 0.2, 0.001]")  # Uneven runs get a line of warning.
     notebook.run("%%time\nimport random, time\ntime.sleep(random.random() / 50)")
-    notebook.run("%timeit -n1 -r2 time.sleep(random.random() / 50)")
+    notebook.run("%timeit -n1 -r2 time.sleep(pauses.pop())")
     notebook.run("%%grok --cells 2\nIs it slow?")
     notebook.run("%%grok\nWhy?")
 

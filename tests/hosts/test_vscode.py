@@ -1,8 +1,10 @@
 """VS Code's messages, as they were seen in the real editor, sent to a real kernel."""
 
+import threading
+
 import pytest
 
-from xaiws_jupyter.testing import Fault
+from xaiws_jupyter.testing import Fault, Reply
 
 from support.agent import do, run_cell
 from support.hosts import VSCodeNotebook
@@ -74,12 +76,15 @@ def test_a_failed_cell_keeps_its_error_and_its_earlier_answer(reopened, xai):
 
 
 def test_markdown_streams_and_no_widget_is_opened(editor, xai):
-    xai.will_answer("Some **bold** words")
+    gate = threading.Event()
+    xai.will_answer(Reply("Some **bold** words, and more " * 3, gate=gate, gate_after=12))
     editor.restart()
 
-    results = editor.run_hidden(LOAD), editor.run(id="load"), editor.run("%%grok\nHello")
+    results = editor.run_hidden(LOAD), editor.run(id="load"), editor.send("%%grok\nHello")
+    editor.kernel.until(lambda: "Some" in live_text(results[-1]))
+    gate.set()
 
-    assert "Some" in live_text(results[-1])
+    assert not editor.kernel.wait(results[-1]).error
     assert not [m for each in results for m in each.messages if m["msg_type"].startswith("comm")]
 
 

@@ -28,11 +28,12 @@ UNSAVED = (
     "Cells that ran before Grok was loaded are known only from the saved file, which lacks some. "
     "Save the notebook and run this cell again to include them."
 )
-_TIMINGS = re.compile(  # Of %time, %timeit and tqdm.
+_TIMING = (  # Of %time, %timeit and tqdm.
     r"^(?:CPU times|Wall time|Compiler +|Parser +): .*|^[\d.e+]+ \S+ (?:±|\+-) .* per loop .*"
-    r"|^The slowest run took .*|\[\d[\d:]+(?:<[\d:?]+)?, +[\d.?]+\S*/\S*\]",
-    re.MULTILINE,
+    r"|^The slowest run took .*|\[\d[\d:]+(?:<[\d:?]+)?, +[\d.?]+\S*/\S*\]"
 )
+# Some lines are printed only after a slow run, so several in a row count as one.
+_TIMINGS = re.compile(rf"(?:{_TIMING})(?:\n(?:{_TIMING}))*", re.MULTILINE)
 
 # As in the result of `plt.xlabel(...)`, where they depend on the font.
 _LABEL_PLACES = re.compile(r"^Text\([-\d.e]+, [-\d.e]+, ", re.MULTILINE)
