@@ -47,7 +47,11 @@ $(ADDONS): .venv-addons/%/installed: tests/addons/%.txt | $(BIN)/uv
 	$(INSTALL) --compile-bytecode --no-deps --target $(@D) -r $<
 	touch $@
 
+# LOTUS needs NumPy 1, which has no build for a later Python.
+PEER_PYTHON = $(BIN)/python
+.venv-rate_peers/installed: PEER_PYTHON = 3.12
+
 .venv-%/installed: benchmarks/%.txt | $(BIN)/uv
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python $(@D)
+	$(BIN)/uv venv --quiet --clear --python $(PEER_PYTHON) $(@D)
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(@D)/bin/python -r $<
 	touch $@
