@@ -166,7 +166,7 @@ class Window:
     @property
     def rows(self) -> int:
         """The rows that may have begun and not ended."""
-        return min(self._earned, self._most)
+        return self._earned
 
     @property
     def sockets(self) -> int:
