@@ -63,7 +63,7 @@ def ask_rows(call: Call, rows: Rows, wishes: Wishes) -> Any:
         return print_estimate(call, [rows])
     for lacking, number in Counter(rows.gaps.values()).items():
         call.run.tell(f"{count(number, 'row')} had a missing value for {lacking}, and got None.")
-    running = Running(call, rows, skip=wishes.skip)
+    running = Running(call, rows, skip=wishes.skip, details=wishes.details)
     running.run()
     batch, results = running.batch, _results(call, rows, running, wishes)
     is_kept = bool(call.workspace.shell or call.recorder.recorder.export)

@@ -30,12 +30,13 @@ from .progress import Speed
 class Running:
     """One run of a batch. Its coroutines run on the socket loop, and hand the rest back."""
 
-    def __init__(self, call: Call, rows: Rows, *, skip: bool) -> None:
+    def __init__(self, call: Call, rows: Rows, *, skip: bool, details: bool) -> None:
         self._call, self._rows, self._recorder = call, rows, call.recorder
         # In a conversation, the turns after a failed one would all be asked again on the next run.
         self._in_turns = call.session is not None
         self.batch = Batch([None] * rows.length, stops_at_failure=self._in_turns and not skip)
-        self.sources: list[Source | None] = [None] * rows.length
+        self.sources: list[Source | None] = [None] * (rows.length if details else 0)
+        """Empty unless details are wanted, as they would take a quarter of a replay's memory."""
         self.notes: set[str] = set()
         self.total = rows.length - len(rows.gaps)
         self.was_stopped = False
@@ -131,7 +132,8 @@ class Running:
         self._lookups.check(outcome.recording)
         self._recorder.hold(plan, outcome.recording)
         self.notes.update(answer.notes)
-        self.sources[row] = Source(answer.model, answer.usage, answer.answered_at)
+        if self.sources:
+            self.sources[row] = Source(answer.model, answer.usage, answer.answered_at)
         return self._call.value_of(answer)
 
     def _emit(self, event: Event) -> None:
