@@ -8,6 +8,7 @@ import { diffLines } from "./lines";
 
 const HIDDEN = /(?![\t\n ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
 const SLICE_MS = 10;
+const LINES_A_FRAME = 50;
 const TAGS = { same: "div", added: "ins", removed: "del" } as const;
 
 let languages: IEditorLanguageRegistry | undefined;
@@ -25,7 +26,7 @@ const visible = (text: string) =>
 type Token = [className: string, text: string];
 
 /** Let the page draw and take input, so that no task of a long diff holds it up. */
-const pause = () => new Promise((resume) => setTimeout(resume));
+const pause = (ms = 0) => new Promise((resume) => setTimeout(resume, ms));
 
 const plain = (line: string): Token[] => [["", visible(line)]];
 
@@ -68,7 +69,7 @@ export class DiffView {
     const nth = ++this.#shows;
     const [old, now] = await Promise.all([this.#oldLines, highlightedLines(text, this.#mimeType)]);
     await pause();
-    if (nth === this.#shows) this.#draw(text, old, now);
+    if (nth === this.#shows) await this.#place(this.#linesOf(text, old, now));
   }
 
   /** Show a text that is still arriving. Only the lines that the old one has are coloured. */
@@ -79,15 +80,15 @@ export class DiffView {
     if (nth !== this.#shows) return;
     const known = new Map(this.#old?.split("\n").map((line, at) => [line, old[at]]));
     const now = text.split("\n").map((line) => known.get(line) ?? plain(line));
-    this.#draw(text, old, now);
+    await this.#place(this.#linesOf(text, old, now));
   }
 
-  #draw(text: string, old: Token[][], now: Token[][]): void {
+  #linesOf(text: string, old: Token[][], now: Token[][]): HTMLElement[] {
     const rows = diffLines((this.#old ?? text).split("\n"), text.split("\n"));
     // While an edit streams, most lines stay, and laying them out again would be slow.
     const spare = this.#drawn;
     this.#drawn = new Map();
-    const lines = rows.map(({ kind, at }) => {
+    return rows.map(({ kind, at }) => {
       const tokens = (kind === "removed" ? old : now)[at];
       const key = JSON.stringify([kind, tokens]);
       const spans = () =>
@@ -96,11 +97,25 @@ export class DiffView {
       this.#drawn.set(key, [...(this.#drawn.get(key) ?? []), line]);
       return line;
     });
-    for (const line of [...spare.values()].flat()) line.remove();
-    let next = this.node.firstChild;
-    for (const line of lines) {
-      if (line === next) next = line.nextSibling;
-      else this.node.insertBefore(line, next);
+  }
+
+  /** Make these the lines on the page, a few in each frame. A later text takes over. */
+  async #place(lines: HTMLElement[]): Promise<void> {
+    const [nth, wanted] = [this.#shows, new Set<Node>(lines)];
+    let added = 0;
+    for (const [at, line] of lines.entries()) {
+      let there = at ? lines[at - 1].nextSibling : this.node.firstChild;
+      while (there && !wanted.has(there)) {
+        const stale = there;
+        there = there.nextSibling;
+        stale.remove();
+        if (!line.parentNode) break;
+      }
+      if (there === line) continue;
+      this.node.insertBefore(line, there);
+      if (++added % LINES_A_FRAME === 0) await pause(20);
+      if (nth !== this.#shows) return;
     }
+    while (this.node.lastChild && !wanted.has(this.node.lastChild)) this.node.lastChild.remove();
   }
 }
