@@ -67,6 +67,19 @@ def test_an_edit_streams_is_refined_accepted_and_undone_by_keys_alone(lab, xai, 
     assert "b = 20" in second and second.endswith("thirty")
 
 
+def test_a_long_edit_ends_as_exactly_its_diff(lab, xai, box):
+    old = [f"value_{n} = {n * 7919}" for n in range(150)]
+    new = [line.replace("7", "8") for line in old if "3" not in line]
+    xai.will_answer(fenced("\n".join(new), chunk=40, delay_s=0.005))
+    lab.open("\n".join(old)).command("xaiws:edit-cell")
+
+    instruct(lab, "change")
+
+    expect(box.get_by_role("button", name="Accept")).to_be_visible()
+    expect(box.locator(".xaiws-diff > :not(del)")).to_have_text(new)
+    expect(box.locator(".xaiws-diff > :not(ins)")).to_have_text(old)
+
+
 def test_a_selection_is_edited_alone_while_a_cell_runs(lab, xai, box):
     xai.will_answer(fenced("total += n"))
     lab.open(LOOP)
