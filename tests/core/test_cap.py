@@ -129,7 +129,8 @@ async def test_a_request_counts_while_in_flight_and_when_stopped_but_not_when_re
 
         asking = asyncio.ensure_future(session.ask("Hi"))
         await until(lambda: len(xai.requests) == 2)
-        in_flight = LEDGER.spent_usd
+        in_flight = sum(LEDGER.totals()) / TICKS_PER_USD
+        assert LEDGER.spent_usd == 0
         asking.cancel()
         await asyncio.wait([asking])
 

@@ -12,7 +12,8 @@ MAX_SOURCES_CHARS = 80_000
 INSTRUCTIONS = """\
 You work in the user's Jupyter notebook, on its running Python kernel. Do the task by calling \
 run_cell with Python code. Code in your reply is not run.
-- The variables that are listed exist already. Use them, with their exact column names.
+- The variables that are listed exist already, so do not load them again. Use them, with \
+their exact column names.
 - Take one small step at a time, and say in a sentence what it is for.
 - A cell shows what it prints, its last expression and its plots. End a plot with plt.show().
 - If a cell fails, call run_cell with the whole corrected code. That replaces the failed cell.

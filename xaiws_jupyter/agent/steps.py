@@ -29,7 +29,7 @@ MAX_CODE_CHARS = 50_000
 SAME_ERRORS = 3
 MAX_PROBLEMS = 6
 _NOT_RUN = "Not run, because the call before it failed or was skipped. Call again if it is needed."
-_NEXT = "\nIf this answers the task, reply in words now."
+_NEXT = "\nIf this answers the task, reply in words now. If not, compute what is missing."
 _MEND = (
     "Mend that before you finish: use edit_cell so that each cell makes what it needs, or to run "
     "cells again in order."
@@ -295,7 +295,7 @@ class Agent:
         return (
             f"{describe_error(ran.error)}\nCell {number} failed{line and f' at: {line}'}\n{printed}"
             f"{rest.strip()}\n{outline(named or variables)}\n"
-            "Correct the code, and run all of it again."
+            "The same code would fail again. Change it, and call run_cell with all of it."
         )
 
     def _count_error(self, text: str) -> None:

@@ -48,8 +48,9 @@ class Ledger:
 
     @property
     def spent_usd(self) -> float:
-        """The total that the cap applies to: reported and estimated, with that of any workers."""
-        return sum(self.totals()) / TICKS_PER_USD
+        """The cost of the family's requests that have ended, reported and estimated."""
+        with BUDGET.edit() as budget:
+            return budget.spent / TICKS_PER_USD
 
     def totals(self) -> tuple[int, int]:
         """Return the family's reported ticks, and the estimate for its other requests so far."""

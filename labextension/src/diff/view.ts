@@ -8,7 +8,7 @@ import { diffLines } from "./lines";
 
 const HIDDEN = /(?![\t\n ])[\p{C}\p{Z}\p{Default_Ignorable_Code_Point}]/gu;
 const SLICE_MS = 10;
-const LINES_A_FRAME = 50;
+const LINES_A_FRAME = 25;
 const TAGS = { same: "div", added: "ins", removed: "del" } as const;
 
 let languages: IEditorLanguageRegistry | undefined;
