@@ -185,3 +185,21 @@ def test_nothing_that_is_planted_in_any_input_runs_or_leaves(xai, open_notebook,
     assert "sprung" in requests and not (folder / "sprung").exists()
     for name, value in (secret | {"key": xai.api_key}).items():
         assert not any(value.encode() in each for each in [requests.encode(), *kept]), name
+
+
+def test_a_secret_in_a_tools_or_a_schemas_docstring_is_masked(notebook, xai):
+    notebook.kernel.run(
+        "import pydantic\n"
+        "def query(sql: str):\n"
+        "    'Runs on postgres://me:s3cr3t-pw@db/sales.'\n"
+        "class Found(pydantic.BaseModel):\n"
+        "    'Rows of mysql://me:0ther-pw9@db.'\n"
+        "    rows: int"
+    )
+    xai.will_answer('{"rows": 1}')
+
+    result = notebook.run("%%grok --tool query --schema Found\nHow many?")
+
+    sent = json.dumps(xai.requests[0].body)
+    assert sent.count("//me:[masked]@db") == 2 and "-pw" not in sent
+    assert "description of a tool or schema held a secret" in str(result.outputs)

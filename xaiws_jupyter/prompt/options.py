@@ -90,10 +90,12 @@ def resolve_options(flags: Flags, settings: Grok, in_notebook: Collection[str] =
         fields["text"] = {"format": schema.sent}
         written["schema"] = schema.format
 
+    secrets, unmasked = Secrets(settings.key_files), fields
+    fields, written = (_descriptions_masked(each, secrets) for each in (fields, written))
     digests = {name: digest(value) for name, value in written.items()}
-    secrets = Secrets(settings.key_files)
     system = values["system"] and secrets.mask(values["system"])
     notes = (f"The system prompt {HELD_A_SECRET}.",) * (system != values["system"])
+    notes += (f"The description of a tool or schema {HELD_A_SECRET}.",) * (fields != unmasked)
     stated = written | {"system": system} if "system" in written else written
     return Options(
         values["model"],
@@ -108,6 +110,15 @@ def resolve_options(flags: Flags, settings: Grok, in_notebook: Collection[str] =
         stated,
         must_be_whole=flags.code,
     )
+
+
+def _descriptions_masked(value: Any, secrets: Secrets, name: str = "") -> Any:
+    """Return JSON with no secret in its descriptions, which come from the user's docstrings."""
+    if isinstance(value, dict):
+        return {key: _descriptions_masked(each, secrets, key) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_descriptions_masked(each, secrets) for each in value]
+    return secrets.mask(value) if name == "description" and isinstance(value, str) else value
 
 
 def _tools(flags: Flags) -> dict[str, "Tool"]:
