@@ -38,7 +38,7 @@ def run_batch(
     if colleague_rate:
         later(0, "colleague", 0, 0, "")
     while line or in_flight:
-        may_send = line and in_flight < min(window.rows, window.sockets)
+        may_send = line and in_flight < window.rows
         if may_send and (not events or now + pace.wait_s(now) <= events[0][0]):
             now += pace.wait_s(now) + (chance.random() < busy) * chance.random() / 10
             later(trip_s * chance.uniform(0.8, 1), "arrives", line.pop(0), pace.send(now), "")

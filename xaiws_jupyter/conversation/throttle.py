@@ -56,9 +56,7 @@ class Throttle:
     _running = 0
     """Batches of this process, which share its file descriptors."""
 
-    def __init__(self, pool_size: int, *, in_order: bool) -> None:
-        """With `in_order`, each row ends before the next begins."""
-        self._in_order = in_order
+    def __init__(self, pool_size: int) -> None:
         self.window = Window(pool_size)
         self.answers = 0
         self.ending = self._met_socket_limit = False
@@ -92,12 +90,15 @@ class Throttle:
 
     async def begin_row(self) -> bool:
         """Wait until another row may begin. False means that the batch is ending."""
-
-        def has_room() -> bool:
-            most = 1 if self._in_order else min(self.window.rows, self._in_flight + ROWS_AHEAD)
-            return self._rows < most and self._bytes < MAX_BYTES
-
-        await self._until(lambda: self.ending or has_room())
+        await self._until(
+            lambda: (
+                self.ending
+                or (
+                    self._rows < min(self.window.rows, self._in_flight + ROWS_AHEAD)
+                    and self._bytes < MAX_BYTES
+                )
+            )
+        )
         self._rows += not self.ending
         return not self.ending
 

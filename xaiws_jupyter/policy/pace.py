@@ -166,7 +166,7 @@ class Window:
     @property
     def rows(self) -> int:
         """The rows that may have begun and not ended."""
-        return self._earned
+        return min(self._earned, self._most)
 
     @property
     def sockets(self) -> int:

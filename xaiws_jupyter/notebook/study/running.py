@@ -50,13 +50,13 @@ class Running:
         """Return when every row has ended, or the batch was halted or stopped."""
         call = self._call
         reentry.refuse(call.session)
+        pool_size = 1 if self._in_turns else call.workspace.settings.pool_size
         try:
             with reentry.waiting(call.session):
                 left = self._rows.present if self._in_turns else self._replay()
                 if left:
-                    throttle = Throttle(call.workspace.settings.pool_size, in_order=self._in_turns)
                     with self._first_stop_is_gentle():
-                        self._runner.wait(self._ask_all(left, throttle))
+                        self._runner.wait(self._ask_all(left, Throttle(pool_size)))
         except KeyboardInterrupt:
             self.was_stopped = True
 
