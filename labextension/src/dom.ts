@@ -9,6 +9,9 @@ export function h<Tag extends keyof HTMLElementTagNameMap>(
   return element;
 }
 
+/** Wait so long. Even with no time given, the page gets to draw and take input. */
+export const pause = (ms = 0) => new Promise((resume) => setTimeout(resume, ms));
+
 /** A button. It takes a double click as one press, as its meaning may change with the first. */
 export function button(label: string, press: () => void, title = ""): HTMLButtonElement {
   const onclick = ({ detail: clicks }: MouseEvent) => void (clicks > 1 || press());

@@ -1,5 +1,5 @@
 import type { IRenderMimeRegistry } from "@jupyterlab/rendermime";
-import { h } from "../dom";
+import { h, pause } from "../dom";
 import { renderBlock } from "./block";
 
 const SLICE_MS = 10;
@@ -14,7 +14,7 @@ async function work(): Promise<void> {
   for (let prose = waiting.pop(); prose; prose = waiting.pop()) {
     await prose.step().catch(console.error);
     if (performance.now() - since > SLICE_MS) {
-      await new Promise((resume) => setTimeout(resume));
+      await pause();
       since = performance.now();
     }
   }

@@ -2,7 +2,7 @@
 
 import { type IEditorLanguageRegistry, jupyterHighlightStyle } from "@jupyterlab/codemirror";
 import { highlightCode } from "@lezer/highlight";
-import { h } from "../dom";
+import { h, pause } from "../dom";
 import css from "./diff.css";
 import { diffLines } from "./lines";
 
@@ -24,9 +24,6 @@ const visible = (text: string) =>
   text.replace(HIDDEN, (char) => `⟨U+${char.codePointAt(0)?.toString(16).toUpperCase()}⟩`);
 
 type Token = [className: string, text: string];
-
-/** Let the page draw and take input, so that no task of a long diff holds it up. */
-const pause = (ms = 0) => new Promise((resume) => setTimeout(resume, ms));
 
 const plain = (line: string): Token[] => [["", visible(line)]];
 

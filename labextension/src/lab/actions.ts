@@ -1,6 +1,7 @@
 import type { ISessionContextDialogs } from "@jupyterlab/apputils";
 import type { Cell } from "@jupyterlab/cells";
 import { NotebookActions, type NotebookPanel } from "@jupyterlab/notebook";
+import { pause } from "../dom";
 import { addLoadCell, LOAD } from "../loading";
 import { GrokNotebook } from "./notebook";
 import { outputsOf } from "./outline";
@@ -67,7 +68,7 @@ export class Actions {
     }
     // The widget draws itself some time after its cell has finished.
     for (let tries = 0; tries < 40 && !field(); tries++) {
-      await new Promise((resume) => setTimeout(resume, 50));
+      await pause(50);
     }
     if (this.#active === cell) field()?.focus();
   }

@@ -12,6 +12,7 @@ import {
 } from "@jupyterlab/completer";
 import { NotebookPanel } from "@jupyterlab/notebook";
 import { explain } from "../chat/store";
+import { pause } from "../dom";
 import { grokIcon } from "../lab/icons";
 import { isGrok } from "../lab/source";
 import { draft, surroundings } from "./drafts";
@@ -62,7 +63,7 @@ export class Completions implements IInlineCompletionProvider {
     const { signal, end } = this.#begin(cell);
     try {
       if (triggerKind === InlineCompletionTriggerKind.Automatic) {
-        await new Promise((resume) => setTimeout(resume, this.#settings.completionDelayMs));
+        await pause(this.#settings.completionDelayMs);
       }
       if (signal.aborted) return none;
       if (Line.of(widget).isBlocked) throw Error(BUSY);

@@ -5,6 +5,7 @@ import type { Kernel } from "@jupyterlab/services";
 import { Signal } from "@lumino/signaling";
 import { Aside, hasEnded } from "../aside";
 import type { Buffers } from "../chat/protocol";
+import { pause } from "../dom";
 import { importing } from "../lab/connection";
 import { GrokNotebook } from "../lab/notebook";
 
@@ -93,6 +94,6 @@ export class Line {
     const { outline, connection } = this.#notebook;
     outline.use();
     if (connection.status || kernel.status === "busy") return;
-    await Promise.race([connection.review(), new Promise((resume) => setTimeout(resume, 3000))]);
+    await Promise.race([connection.review(), pause(3000)]);
   }
 }
